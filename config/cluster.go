@@ -1,0 +1,116 @@
+// Package config reads a cluster file into plain, validated data. It never
+// touches the network.
+package config
+
+import "time"
+
+// Cluster is a loaded file, with defaults and groups already folded into the
+// settings of each host.
+type Cluster struct {
+	// Name is metadata.name, under which writes are recorded. It may be empty.
+	Name string
+	// User is metadata.user, the user name in a generated kubeconfig.
+	User string
+
+	// At most one of these is set. With neither, nothing is installed.
+	Kubeadm *Kubeadm
+	K0s     *K0s
+
+	Kubeconfig Kubeconfig
+	// Manifests holds spec.manifests and then the file's extra documents.
+	Manifests []Manifest
+	Options   Options
+
+	Defaults Rules
+	Groups   []*Group
+	Hosts    []*Host
+
+	Warnings []Problem
+}
+
+// Provisions reports whether the file asks for a distribution to be installed.
+func (c *Cluster) Provisions() bool { return c.Kubeadm != nil || c.K0s != nil }
+
+// Document is YAML whose shape belongs to another program.
+type Document = map[string]any
+
+// Kubeadm is spec.kubeadm. A source is an http(s) URL or an absolute local
+// path, and may hold the tokens %v (version) and %p (architecture).
+type Kubeadm struct {
+	// Version is always of the form v1.34.3.
+	Version string
+	// Endpoint is host:port, or empty.
+	Endpoint string
+	// Config holds kubeadm's own documents, each with a kind.
+	Config []Document
+	// Binaries is the source of the directory with kubeadm, kubelet and kubectl.
+	Binaries string
+	// CNIPlugins and Crictl are the sources of those archives.
+	CNIPlugins string
+	Crictl     string
+}
+
+// K0s is spec.k0s.
+type K0s struct {
+	// Version is of the form v1.34.3+k0s.0, or empty for the cluster's own.
+	Version string
+	// VersionChannel is "stable" or "latest".
+	VersionChannel string
+	DynamicConfig  bool
+	// Config comes from spec.k0s.config or a ClusterConfig document. It may be nil.
+	Config Document
+}
+
+// Kubeconfig is spec.kubeconfig.
+type Kubeconfig struct {
+	Path    string
+	Context string
+}
+
+// Manifest is one Kubernetes object to keep in the cluster.
+type Manifest struct {
+	Pos    Position
+	Object Document
+}
+
+// Options is spec.options, with defaults filled in.
+type Options struct {
+	Prune       bool
+	Wait        Wait
+	Drain       Drain
+	EvictTaint  EvictTaint
+	Concurrency Concurrency
+}
+
+// Wait says whether a run waits for Nodes to become Ready.
+type Wait struct {
+	Enabled bool
+}
+
+// Drain says how a Node is emptied before it is disrupted.
+type Drain struct {
+	Enabled                  bool
+	GracePeriod              time.Duration
+	Timeout                  time.Duration
+	Force                    bool
+	IgnoreDaemonSets         bool
+	DeleteEmptyDirData       bool
+	SkipWaitForDeleteTimeout time.Duration
+	PodSelector              string
+}
+
+// EvictTaint is a taint that a Node carries while it is disrupted.
+type EvictTaint struct {
+	Enabled bool
+	// Taint is key=value.
+	Taint             string
+	Effect            string
+	ControllerWorkers bool
+}
+
+// Concurrency bounds parallel work. A Limit or Uploads of zero is no bound.
+type Concurrency struct {
+	Limit                   int
+	WorkerDisruptionPercent int
+	Uploads                 int
+}

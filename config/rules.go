@@ -1,0 +1,82 @@
+package config
+
+import "cmp"
+
+// Kind says which part of a Node a key belongs to.
+type Kind uint8
+
+// The kinds, in the order in which they are shown.
+const (
+	Label Kind = iota
+	Taint
+	Annotation
+)
+
+func (k Kind) String() string { return [...]string{"label", "taint", "annotation"}[k] }
+
+// Keys that belong to nodectl. A file can't name them.
+const (
+	// GroupLabelPrefix, plus a group's name, labels the hosts in that group.
+	GroupLabelPrefix = "group.nodectl/"
+	// RecordPrefix, plus a file's name, is the annotation that lists what that file wrote.
+	RecordPrefix = "record.nodectl/"
+	// OwnPrefix starts the rest of nodectl's bookkeeping.
+	OwnPrefix = "nodectl/"
+)
+
+// Key identifies a label, a taint or an annotation.
+type Key struct {
+	Kind Kind
+	Name string
+	// Effect is part of a taint's identity. Under delete, empty means every effect.
+	Effect string
+}
+
+// Compare orders keys by kind, name and effect.
+func (k Key) Compare(other Key) int {
+	return cmp.Or(cmp.Compare(k.Kind, other.Kind), cmp.Compare(k.Name, other.Name), cmp.Compare(k.Effect, other.Effect))
+}
+
+// Covers reports whether deleting k deletes other.
+func (k Key) Covers(other Key) bool {
+	return k.Kind == other.Kind && k.Name == other.Name && (k.Effect == "" || k.Effect == other.Effect)
+}
+
+// String is name or name:Effect.
+func (k Key) String() string {
+	if k.Effect == "" {
+		return k.Name
+	}
+	return k.Name + ":" + k.Effect
+}
+
+// With spells the key with a value as Kubernetes does: name=value, or name[=value]:Effect.
+func (k Key) With(value string) string {
+	switch {
+	case k.Kind != Taint:
+		return k.Name + "=" + value
+	case value == "":
+		return k.String()
+	}
+	return k.Name + "=" + value + ":" + k.Effect
+}
+
+// Entry is one key as the file declares it.
+type Entry struct {
+	Key
+	Value string
+	Pos   Position
+	// From is "defaults" or "group NAME", and empty for a host's own entry.
+	From string
+}
+
+// Rules is what the file says about a Node. Each list is sorted by key, holds
+// a key once, and may be shared between hosts, so it must not be changed.
+type Rules struct {
+	Install []Entry
+	Apply   []Entry
+	Delete  []Entry
+}
+
+// Empty reports whether the rules name no key.
+func (r Rules) Empty() bool { return len(r.Install)+len(r.Apply)+len(r.Delete) == 0 }
