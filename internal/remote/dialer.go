@@ -1,0 +1,136 @@
+// Package remote runs scripts and opens TCP connections on hosts, over the
+// built-in SSH client, the system's ssh, or on this machine.
+package remote
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/k0sproject/rig"
+	"github.com/sirupsen/logrus"
+
+	"github.com/nodectl/nodectl/config"
+)
+
+// DefaultTimeout applies where Options.Timeout is zero.
+const DefaultTimeout = 30 * time.Second
+
+// rig logs to stdout unless told otherwise, and has only a global to tell it.
+func init() { rig.SetLogger(silentLog()) }
+
+func silentLog() *logrus.Logger {
+	return &logrus.Logger{Out: io.Discard, Level: logrus.PanicLevel}
+}
+
+// Options configure a [Dialer].
+type Options struct {
+	// Log gets warnings and debug lines, never a command's content.
+	Log logrus.FieldLogger
+	// Environ supplies HOME, SSH_AUTH_SOCK and SSH_KNOWN_HOSTS. Child
+	// processes inherit this process's environment instead.
+	Environ []string
+	// Passphrase is asked once for each encrypted key that is needed, one key
+	// at a time. It is nil when there is no terminal.
+	Passphrase func(keyPath string) ([]byte, error)
+	// Timeout bounds connecting and a silent peer, but not a running script.
+	Timeout time.Duration
+}
+
+// Dialer connects to hosts and holds what their connections share.
+type Dialer struct {
+	log     logrus.FieldLogger
+	env     environ
+	timeout time.Duration
+
+	// life ends with Close, and every connection with it.
+	life context.Context
+	end  context.CancelFunc
+
+	mu    sync.Mutex
+	conns map[*Conn]struct{}
+}
+
+// NewDialer returns a Dialer. It reads nothing until the first Connect.
+func NewDialer(opts Options) *Dialer {
+	d := &Dialer{
+		log:     opts.Log,
+		env:     parseEnviron(opts.Environ),
+		timeout: cmp.Or(opts.Timeout, DefaultTimeout),
+		conns:   map[*Conn]struct{}{},
+	}
+	if d.log == nil {
+		d.log = silentLog()
+	}
+	d.life, d.end = context.WithCancel(context.Background())
+	return d
+}
+
+// Connect logs in to a host. It is safe for concurrent use.
+func (d *Dialer) Connect(ctx context.Context, to config.Transport) (*Conn, error) {
+	ctx, cancel := within(ctx, d.life)
+	defer cancel()
+	return await(ctx, func() (*Conn, error) {
+		t, err := d.open(ctx, to)
+		if err != nil {
+			return nil, err
+		}
+		return d.adopt(t), nil
+	}, (*Conn).Close)
+}
+
+func (d *Dialer) open(ctx context.Context, to config.Transport) (transport, error) {
+	switch {
+	case to.Localhost:
+		return &localhost{}, nil
+	}
+	return nil, errors.New("the host has no transport: give it ssh, openSSH or localhost")
+}
+
+// adopt wraps t in a Conn that Close will find.
+func (d *Dialer) adopt(t transport) *Conn {
+	c := &Conn{transport: t, timeout: d.timeout, sessions: make(chan struct{}, maxSessions)}
+	life, end := context.WithCancel(d.life)
+	c.life = life
+	c.close = sync.OnceFunc(func() {
+		end()
+		t.Close()
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		delete(d.conns, c)
+	})
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.conns[c] = struct{}{}
+	return c
+}
+
+// Close ends the connections that are still open, and releases bastions,
+// agents and control sockets.
+func (d *Dialer) Close() {
+	d.end()
+	var closing sync.WaitGroup
+	d.mu.Lock()
+	for c := range d.conns {
+		closing.Go(c.Close)
+	}
+	d.mu.Unlock()
+	closing.Wait()
+}
+
+type environ map[string]string
+
+func parseEnviron(pairs []string) environ {
+	env := environ{}
+	for _, pair := range pairs {
+		name, value, _ := strings.Cut(pair, "=")
+		env[name] = value
+	}
+	return env
+}
+
+func (e environ) home() string { return cmp.Or(e["HOME"], e["USERPROFILE"]) }

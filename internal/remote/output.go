@@ -1,0 +1,59 @@
+package remote
+
+import (
+	"bytes"
+	"sync"
+)
+
+const (
+	maxStdout = 32 << 20
+	maxStderr = 16 << 10
+)
+
+// tail keeps the last maxStderr bytes written to it.
+type tail struct{ kept []byte }
+
+func (t *tail) Write(p []byte) (int, error) {
+	t.kept = append(t.kept, p...)
+	t.kept = t.kept[max(0, len(t.kept)-maxStderr):]
+	return len(p), nil
+}
+
+func (t *tail) String() string { return string(t.kept) }
+
+// stdout collects what a script prints, without the login noise before it.
+type stdout struct {
+	started   chan struct{} // closed at the start mark
+	firstLine chan struct{} // closed at the first newline after it
+	sawLine   func()
+
+	marked   bool
+	noise    tail
+	data     []byte
+	overflow bool
+}
+
+func newStdout() *stdout {
+	s := &stdout{started: make(chan struct{}), firstLine: make(chan struct{})}
+	s.sawLine = sync.OnceFunc(func() { close(s.firstLine) })
+	return s
+}
+
+func (s *stdout) Write(p []byte) (int, error) {
+	data := p
+	if !s.marked {
+		_, data, s.marked = bytes.Cut(append(s.noise.kept, p...), []byte(startMark))
+		if !s.marked {
+			return s.noise.Write(p)
+		}
+		close(s.started)
+	}
+	if bytes.IndexByte(data, '\n') >= 0 {
+		s.sawLine()
+	}
+	// The excess is dropped, not refused: that would kill the script halfway.
+	room := maxStdout - len(s.data)
+	s.overflow = s.overflow || len(data) > room
+	s.data = append(s.data, data[:min(len(data), room)]...)
+	return len(p), nil
+}
