@@ -9,6 +9,7 @@ import (
 	"io"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/k0sproject/rig"
@@ -51,6 +52,14 @@ type Dialer struct {
 	life context.Context
 	end  context.CancelFunc
 
+	sshConfig  func() (*sshConfig, error)
+	keys       keyring
+	knownHosts memo[*knownHosts]
+	bastions   memo[*client]
+	warnings   memo[struct{}]
+	// logins counts successes, which show that a crowded sshd is making progress.
+	logins atomic.Int64
+
 	mu    sync.Mutex
 	conns map[*Conn]struct{}
 }
@@ -67,6 +76,8 @@ func NewDialer(opts Options) *Dialer {
 		d.log = silentLog()
 	}
 	d.life, d.end = context.WithCancel(context.Background())
+	d.sshConfig = sync.OnceValues(func() (*sshConfig, error) { return loadSSHConfig(d.env.home(), systemSSHConfig) })
+	d.keys = keyring{life: d.life, timeout: d.timeout, passphrase: opts.Passphrase}
 	return d
 }
 
@@ -85,6 +96,14 @@ func (d *Dialer) Connect(ctx context.Context, to config.Transport) (*Conn, error
 
 func (d *Dialer) open(ctx context.Context, to config.Transport) (transport, error) {
 	switch {
+	case to.SSH != nil:
+		target, err := d.resolve(*to.SSH, "root", nil, 0)
+		if err != nil {
+			return nil, err
+		}
+		return d.dial(ctx, target)
+	case to.OpenSSH != nil:
+		return d.startOpenSSH(ctx, *to.OpenSSH)
 	case to.Localhost:
 		return &localhost{}, nil
 	}
@@ -120,6 +139,30 @@ func (d *Dialer) Close() {
 	}
 	d.mu.Unlock()
 	closing.Wait()
+}
+
+// warnOnce keeps a warning from being repeated for every host.
+func (d *Dialer) warnOnce(message string) {
+	_, _ = d.warnings.get(message, func() (struct{}, error) {
+		d.log.Warn(message)
+		return struct{}{}, nil
+	})
+}
+
+// retryDrops repeats a login that sshd dropped, until a whole timeout has
+// passed in which no login to any host got through.
+func retryDrops[T any](ctx context.Context, d *Dialer, login func() (T, error)) (T, error) {
+	seen, since := d.logins.Load(), time.Now()
+	value, err := retry(ctx, login, func(err error) bool {
+		if now := d.logins.Load(); now != seen {
+			seen, since = now, time.Now()
+		}
+		return errors.Is(err, errDropped) && time.Since(since) < d.timeout
+	})
+	if err == nil {
+		d.logins.Add(1)
+	}
+	return value, err
 }
 
 type environ map[string]string

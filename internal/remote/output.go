@@ -11,15 +11,24 @@ const (
 )
 
 // tail keeps the last maxStderr bytes written to it.
-type tail struct{ kept []byte }
+type tail struct {
+	mu   sync.Mutex // a lost session is reported before its streams have ended
+	kept []byte
+}
 
 func (t *tail) Write(p []byte) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	t.kept = append(t.kept, p...)
 	t.kept = t.kept[max(0, len(t.kept)-maxStderr):]
 	return len(p), nil
 }
 
-func (t *tail) String() string { return string(t.kept) }
+func (t *tail) String() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return string(t.kept)
+}
 
 // stdout collects what a script prints, without the login noise before it.
 type stdout struct {

@@ -41,15 +41,21 @@ func await[T any](ctx context.Context, call func() (T, error), discard func(T)) 
 	}
 }
 
-// within returns a ctx that also ends when life does.
+// within returns a context that ends with ctx or with life. Its cause is never
+// ctx's own, which in a group of goroutines would be another host's failure.
 func within(ctx, life context.Context) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancelCause(ctx)
+	joint, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+	if ctx.Err() != nil {
+		cancel(ctx.Err())
+	}
 	if life.Err() != nil {
 		cancel(errClosed)
 	}
-	stop := context.AfterFunc(life, func() { cancel(errClosed) })
-	return ctx, func() {
-		stop()
+	stopCtx := context.AfterFunc(ctx, func() { cancel(ctx.Err()) })
+	stopLife := context.AfterFunc(life, func() { cancel(errClosed) })
+	return joint, func() {
+		stopCtx()
+		stopLife()
 		cancel(nil)
 	}
 }

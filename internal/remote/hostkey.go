@@ -1,0 +1,222 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sirupsen/logrus"
+	"golang.org/x/crypto/ssh"
+)
+
+// trust says how a host proves who it is.
+type trust struct {
+	pin        string   // the file's hostKey, which overrules the rest
+	name, host string   // the name in known_hosts, with and without the port
+	files      []string // new keys go to the first
+	strict     bool
+	hash       bool
+}
+
+// verifier checks one host's key.
+type verifier interface {
+	// algorithms returns the host key algorithms to offer, best first.
+	algorithms() []string
+	verify(ctx context.Context, key ssh.PublicKey) error
+}
+
+type hostKeyAlgorithm struct{ keyType, plain, cert string }
+
+// hostKeyAlgorithms is ordered by cost.
+var hostKeyAlgorithms = []hostKeyAlgorithm{
+	{ssh.KeyAlgoED25519, ssh.KeyAlgoED25519, ssh.CertAlgoED25519v01},
+	{ssh.KeyAlgoECDSA256, ssh.KeyAlgoECDSA256, ssh.CertAlgoECDSA256v01},
+	{ssh.KeyAlgoECDSA384, ssh.KeyAlgoECDSA384, ssh.CertAlgoECDSA384v01},
+	{ssh.KeyAlgoECDSA521, ssh.KeyAlgoECDSA521, ssh.CertAlgoECDSA521v01},
+	{ssh.KeyAlgoRSA, ssh.KeyAlgoRSASHA512, ssh.CertAlgoRSASHA512v01},
+	{ssh.KeyAlgoRSA, ssh.KeyAlgoRSASHA256, ssh.CertAlgoRSASHA256v01},
+}
+
+// algorithmsFor returns the algorithms for the key types that want selects.
+func algorithmsFor(certs bool, want func(keyType string) bool) []string {
+	var certified, plain []string
+	for _, a := range hostKeyAlgorithms {
+		if want(a.keyType) {
+			plain = append(plain, a.plain)
+			if certs {
+				certified = append(certified, a.cert)
+			}
+		}
+	}
+	return append(certified, plain...)
+}
+
+// preferring puts the wanted types first. The others stay on offer, so that a
+// host which has none of them is reported as changed, with its new key.
+func preferring(certs bool, want func(keyType string) bool) []string {
+	return append(algorithmsFor(certs, want), algorithmsFor(certs, func(t string) bool { return !want(t) })...)
+}
+
+func describe(key ssh.PublicKey) string { return key.Type() + " " + ssh.FingerprintSHA256(key) }
+
+func (d *Dialer) verifier(t trust) (verifier, error) {
+	if t.pin != "" {
+		return parsePin(t.pin)
+	}
+	v := &onRecord{trust: t, log: d.log}
+	for _, path := range t.files {
+		file, err := d.knownHosts.get(path, func() (*knownHosts, error) { return loadKnownHosts(path) })
+		if err != nil {
+			return nil, err
+		}
+		v.known = append(v.known, file)
+	}
+	v.entries = v.lookup(t.name)
+	if t.name != t.host && len(v.entries) == 0 {
+		v.portless = v.lookup(t.host)
+	}
+	return v, nil
+}
+
+// pinned verifies by the file's hostKey.
+type pinned struct {
+	fingerprint string
+	keyType     string          // empty if only the fingerprint was given
+	shown       []ssh.PublicKey // keys that didn't match
+}
+
+func parsePin(pin string) (*pinned, error) {
+	if pin = strings.TrimSpace(pin); strings.HasPrefix(pin, "SHA256:") {
+		return &pinned{fingerprint: strings.TrimRight(pin, "=")}, nil
+	}
+	key, _, _, _, err := ssh.ParseAuthorizedKey([]byte(pin))
+	if err != nil {
+		return nil, errors.New(`hostKey must be a public key ("ssh-ed25519 AAAA...") or a fingerprint ("SHA256:...")`)
+	}
+	key = plainKey(key)
+	return &pinned{fingerprint: ssh.FingerprintSHA256(key), keyType: key.Type()}, nil
+}
+
+// A fingerprint doesn't tell the key's type and a host shows one key for each
+// connection, so each handshake asks for the types that are left.
+func (p *pinned) algorithms() []string {
+	if p.keyType != "" {
+		return preferring(false, func(t string) bool { return t == p.keyType })
+	}
+	return algorithmsFor(false, func(t string) bool {
+		return !slices.ContainsFunc(p.shown, func(key ssh.PublicKey) bool { return key.Type() == t })
+	})
+}
+
+// hasUntried reports whether another of the host's keys could still match.
+func (p *pinned) hasUntried() bool { return p.keyType == "" && len(p.algorithms()) > 0 }
+
+func (p *pinned) verify(_ context.Context, key ssh.PublicKey) error {
+	if ssh.FingerprintSHA256(key) == p.fingerprint {
+		return nil
+	}
+	p.shown = append(p.shown, key)
+	return p.mismatch()
+}
+
+func (p *pinned) mismatch() error {
+	return fmt.Errorf("%w: the host shows %s, but hostKey is %s", ErrHostKey, describe(p.shown[0]), p.fingerprint)
+}
+
+// onRecord verifies by known_hosts.
+type onRecord struct {
+	trust
+	log     logrus.FieldLogger
+	known   []*knownHosts
+	entries []*hostEntry
+	// portless entries vouch for a host on any port, as in ssh, but a
+	// mismatch means nothing: another port may be another machine.
+	portless []*hostEntry
+}
+
+func (v *onRecord) lookup(name string) []*hostEntry {
+	var entries []*hostEntry
+	for _, file := range v.known {
+		entries = append(entries, file.lookup(name)...)
+	}
+	return entries
+}
+
+func (v *onRecord) algorithms() []string {
+	entries := slices.Concat(v.entries, v.portless)
+	certs := slices.ContainsFunc(entries, func(e *hostEntry) bool { return e.authority })
+	return preferring(certs, func(keyType string) bool {
+		return slices.ContainsFunc(entries, func(e *hostEntry) bool { return isHostKey(e) && e.key.Type() == keyType })
+	})
+}
+
+func (v *onRecord) vouchesFor(key ssh.PublicKey, authority bool) bool {
+	return slices.ContainsFunc(slices.Concat(v.entries, v.portless), func(e *hostEntry) bool {
+		return e.authority == authority && sameKey(e.key, key)
+	})
+}
+
+func (v *onRecord) verify(ctx context.Context, shown ssh.PublicKey) error {
+	key := plainKey(shown)
+	cert, certified := shown.(*ssh.Certificate)
+	if err := v.checkRevoked(key); err != nil {
+		return err
+	}
+	if certified {
+		if err := v.checkRevoked(cert.SignatureKey); err != nil {
+			return err
+		}
+	}
+	if v.vouchesFor(key, false) {
+		return nil
+	}
+	if certified && v.vouchesFor(cert.SignatureKey, true) {
+		return v.checkCertificate(cert)
+	}
+	if !slices.ContainsFunc(v.entries, isHostKey) {
+		if err := v.learn(ctx, key); err != nil || v.vouchesFor(key, false) {
+			return err
+		}
+	}
+	i := slices.IndexFunc(v.entries, isHostKey)
+	if i < 0 {
+		return fmt.Errorf("%w: %q cannot be a name in known_hosts", ErrHostKey, v.name)
+	}
+	return fmt.Errorf("%w: the key of %s has changed to %s, from the one at %s; if the host was reinstalled, run: ssh-keygen -R '%s'",
+		ErrHostKey, v.name, describe(key), v.entries[i].source, v.name)
+}
+
+func (v *onRecord) checkRevoked(key ssh.PublicKey) error {
+	for _, file := range v.known {
+		if source := file.revokedAt(key); source != "" {
+			return fmt.Errorf("%w: %s is revoked at %s", ErrHostKey, describe(key), source)
+		}
+	}
+	return nil
+}
+
+func (v *onRecord) checkCertificate(cert *ssh.Certificate) error {
+	if cert.CertType != ssh.HostCert {
+		return fmt.Errorf("%w: %s shows a user certificate", ErrHostKey, v.name)
+	}
+	if err := new(ssh.CertChecker).CheckCert(v.host, cert); err != nil {
+		return fmt.Errorf("%w: the certificate of %s: %w", ErrHostKey, v.name, err)
+	}
+	return nil
+}
+
+func (v *onRecord) learn(ctx context.Context, key ssh.PublicKey) error {
+	file := v.known[0]
+	if v.strict {
+		return fmt.Errorf("%w: %s (%s) is not in %s and StrictHostKeyChecking is on; add it there or set hostKey",
+			ErrHostKey, v.name, describe(key), file.path)
+	}
+	if err := file.record(ctx, v.name, key, v.hash); err != nil {
+		return fmt.Errorf("record the key of %s: %w; point SSH_KNOWN_HOSTS at a writable file or set hostKey", v.name, err)
+	}
+	v.log.Debugf("%s is new, with key %s", v.name, describe(key))
+	v.entries = v.lookup(v.name)
+	return nil
+}

@@ -1,0 +1,228 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"os"
+	osexec "os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/k0sproject/rig"
+	"github.com/k0sproject/rig/exec"
+
+	"github.com/nodectl/nodectl/config"
+)
+
+const (
+	// sshFailed is ssh's exit status for its own failures.
+	sshFailed = 255
+	// masterIdle is how long a control master outlives a run that was killed.
+	masterIdle = "60"
+)
+
+// openSSH is the transport through the system's ssh. rig runs the commands.
+// The control master is started here, as rig's takes over the terminal and
+// can't be cancelled.
+type openSSH struct {
+	host config.OpenSSH
+	// options has lower-case keys, since ssh takes the first of two spellings.
+	options rig.OpenSSHOptions
+	// controlDir holds the socket of a master that Close has to stop.
+	controlDir string
+}
+
+func (d *Dialer) startOpenSSH(ctx context.Context, host config.OpenSSH) (*openSSH, error) {
+	if strings.HasPrefix(host.Address, "-") || strings.HasPrefix(host.User, "-") {
+		return nil, errors.New("an openSSH address or user cannot start with a dash")
+	}
+	host.Address = strings.Trim(host.Address, "[]")
+	if host.KeyPath != "" {
+		// ssh would only warn, and try other keys.
+		if _, err := os.Stat(host.KeyPath); err != nil && !strings.HasPrefix(host.KeyPath, "~") {
+			return nil, fmt.Errorf("read the SSH key: %w", err)
+		}
+	}
+	o := &openSSH{host: host, options: d.openSSHOptions(host)}
+	_, err := retryDrops(ctx, d, func() (struct{}, error) {
+		// ssh's own timeout comes first and says more. This one is for a proxy that hangs.
+		ctx, cancel := bounded(ctx, d.timeout+time.Second)
+		defer cancel()
+		return struct{}{}, o.login(ctx)
+	})
+	if err != nil {
+		o.Close()
+		return nil, fmt.Errorf("ssh %s: %w", host.Address, err)
+	}
+	return o, nil
+}
+
+func (d *Dialer) openSSHOptions(host config.OpenSSH) rig.OpenSSHOptions {
+	options := rig.OpenSSHOptions{
+		"connecttimeout":      math.Ceil(d.timeout.Seconds()),
+		"serveraliveinterval": math.Ceil(d.timeout.Seconds() / 4),
+		"serveralivecountmax": 3,
+	}
+	if file := d.env["SSH_KNOWN_HOSTS"]; file != "" {
+		options["userknownhostsfile"] = `"` + strings.ReplaceAll(file, "%", "%%") + `"`
+	}
+	for key, value := range host.Options {
+		options[strings.ToLower(key)] = value
+	}
+	maps.Copy(options, rig.OpenSSHOptions{
+		"batchmode": true, "requesttty": false, "remotecommand": "none", "permitlocalcommand": false,
+		"clearallforwardings": true, "controlmaster": false, "loglevel": "ERROR",
+	})
+	return options
+}
+
+// command returns an ssh with the host's settings, which flags overrule.
+func (o *openSSH) command(ctx context.Context, flags ...string) *osexec.Cmd {
+	args := slices.Concat(flags, o.options.ToArgs())
+	for _, flag := range [][]string{{"-i", o.host.KeyPath}, {"-F", o.host.ConfigPath}, {"-l", o.host.User}} {
+		if flag[1] != "" {
+			args = append(args, flag...)
+		}
+	}
+	if o.host.Port != 0 {
+		args = append(args, "-p", strconv.Itoa(o.host.Port))
+	}
+	cmd := osexec.CommandContext(ctx, "ssh", append(args, "--", o.host.Address)...)
+	// A ProxyCommand keeps stderr open for as long as the master lives.
+	cmd.WaitDelay = 100 * time.Millisecond
+	return cmd
+}
+
+func runSSH(ctx context.Context, cmd *osexec.Cmd) error {
+	var stderr tail
+	cmd.Stderr = &stderr
+	err := cmd.Run()
+	switch {
+	case err == nil || errors.Is(err, osexec.ErrWaitDelay):
+		return nil
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	}
+	return explainSSH(err, stderr.String())
+}
+
+// effective returns the settings as ssh sees them.
+func (o *openSSH) effective(ctx context.Context) (map[string]string, error) {
+	var out strings.Builder
+	cmd := o.command(ctx, "-G")
+	cmd.Stdout = &out
+	if err := runSSH(ctx, cmd); err != nil {
+		return nil, err
+	}
+	settings := map[string]string{}
+	for line := range strings.Lines(out.String()) {
+		key, value, _ := strings.Cut(strings.TrimSpace(line), " ")
+		settings[key] = value
+	}
+	return settings, nil
+}
+
+func (o *openSSH) login(ctx context.Context) error {
+	if o.controlDir == "" {
+		settings, err := o.effective(ctx)
+		if err != nil {
+			return err
+		}
+		// "no" would accept a changed key, and "ask" has nobody to ask.
+		if strict := settings["stricthostkeychecking"]; strict != "true" && strict != "yes" {
+			o.options["stricthostkeychecking"] = "accept-new"
+		}
+		if o.host.DisableMultiplexing || runtime.GOOS == "windows" {
+			o.options["controlpath"] = "none"
+			cmd := o.command(ctx)
+			cmd.Args = append(cmd.Args, "exit")
+			return runSSH(ctx, cmd)
+		}
+		// The user's own master is the way in where a login takes a second factor.
+		if settings["controlpath"] != "" && runSSH(ctx, o.command(ctx, "-O", "check")) == nil {
+			return nil
+		}
+		if o.controlDir, err = makeControlDir(); err != nil {
+			return err
+		}
+		o.options["controlpath"] = filepath.Join(o.controlDir, "s")
+	}
+	return runSSH(ctx, o.command(ctx, "-f", "-N", "-o", "ControlMaster=yes", "-o", "ControlPersist="+masterIdle))
+}
+
+// makeControlDir avoids $TMPDIR, which may be too long for a socket's path.
+func makeControlDir() (string, error) {
+	if dir, err := os.MkdirTemp("/tmp", "nodectl-"); err == nil {
+		return dir, nil
+	}
+	return os.MkdirTemp("", "nodectl-")
+}
+
+func (o *openSSH) Close() {
+	if o.controlDir == "" {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	// With no config to read, no Match exec runs again.
+	_ = osexec.CommandContext(ctx, "ssh", "-F", os.DevNull, "-S", filepath.Join(o.controlDir, "s"), "-O", "exit", "master").Run()
+	_ = os.RemoveAll(o.controlDir)
+}
+
+func (o *openSSH) ExecStreams(cmd string, stdin io.ReadCloser, stdout, stderr io.Writer, opts ...exec.Option) (exec.Waiter, error) {
+	runner := &rig.OpenSSH{
+		Address: o.host.Address, KeyPath: &o.host.KeyPath, ConfigPath: &o.host.ConfigPath, Options: o.options,
+		DisableMultiplexing: true, // rig's own; the options name the master
+	}
+	if o.host.User != "" {
+		runner.User = &o.host.User
+	}
+	if o.host.Port != 0 {
+		runner.Port = &o.host.Port
+	}
+	p, err := startProcess(stdin, func(pipe *os.File) (exec.Waiter, error) {
+		return runner.ExecStreams(cmd, pipe, stdout, stderr, opts...)
+	})
+	return sshProcess{p}, err
+}
+
+type sshProcess struct{ process }
+
+func (p sshProcess) Wait() error {
+	err := p.process.Wait()
+	if exit, ok := errors.AsType[*ExitError](err); ok && exit.Code == sshFailed {
+		return ErrConnectionLost
+	}
+	return err
+}
+
+// explainSSH gives a failure of ssh its kind, by messages that aren't translated.
+func explainSSH(err error, stderr string) error {
+	has := func(texts ...string) bool {
+		return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(stderr, text) })
+	}
+	switch {
+	case has("Host key verification failed"):
+		err = ErrHostKey
+	case has("Permission denied (", "Too many authentication failures"):
+		err = ErrLogin
+	case has("timed out"):
+		err = ErrTimeout
+	case has("Connection refused", "Could not resolve", "Connection closed by UNKNOWN"):
+		// The last is a proxy that failed, for whatever reason.
+	case has("_exchange_identification:", "Connection reset by", "Connection closed by"):
+		err = errDropped
+	}
+	if _, exited := errors.AsType[*osexec.ExitError](err); exited && lastLines(stderr) != "" {
+		return errors.New(lastLines(stderr))
+	}
+	return withOutput(err, stderr)
+}

@@ -1,0 +1,47 @@
+package remote
+
+import (
+	"path"
+	"strings"
+)
+
+// patterns is an OpenSSH pattern list: * and ? are wildcards, and a match of a
+// pattern that starts with ! overrules the others.
+type patterns []pattern
+
+type pattern struct {
+	text          string
+	negated, wild bool
+}
+
+// literalBrackets keeps path.Match from reading [host]:port as a character class.
+var literalBrackets = strings.NewReplacer(`[`, `\[`, `\`, `\\`)
+
+func parsePatterns(words []string) patterns {
+	list := make(patterns, len(words))
+	for i, word := range words {
+		text, negated := strings.CutPrefix(strings.ToLower(word), "!")
+		wild := strings.ContainsAny(text, "*?")
+		if wild {
+			text = literalBrackets.Replace(text)
+		}
+		list[i] = pattern{text, negated, wild}
+	}
+	return list
+}
+
+// match takes a name in lower case.
+func (ps patterns) match(name string) bool {
+	found := false
+	for _, p := range ps {
+		matched := p.text == name
+		if p.wild {
+			matched, _ = path.Match(p.text, name)
+		}
+		if matched && p.negated {
+			return false
+		}
+		found = found || matched
+	}
+	return found
+}
