@@ -1,0 +1,178 @@
+//go:build linux
+
+package bed
+
+import (
+	"context"
+	_ "embed" // for boot.sh
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/nodectl/nodectl/smoke-test/bed/internal/proc"
+)
+
+//go:embed boot.sh
+var bootScript string
+
+const (
+	systemPath  = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+	bootTimeout = 3 * time.Minute
+)
+
+// Kind says what a host has installed.
+type Kind string
+
+// Every kind has systemd, sshd, sudo, an unconfigured doas, curl, and apt pointed at the mirror.
+const (
+	// Bare hosts have nothing more.
+	Bare Kind = "bare"
+	// Prepared hosts are ready for kubeadm init or join: containerd runs and kubelet is installed.
+	Prepared Kind = "prepared"
+	// K0s hosts have no k0s, but have on PATH the programs that a k0s binary may not embed.
+	K0s Kind = "k0s"
+)
+
+// Host is a machine on the test network. Stop, Start and Reimage must not run side by side on one host.
+type Host struct {
+	Name    string
+	Address string
+	Kind    Kind
+
+	bed    *Bed
+	number int
+	dir    string
+	init   atomic.Pointer[proc.Process] // nil while the host is off
+}
+
+func newHost(b *Bed, kind Kind, number int) *Host {
+	name := fmt.Sprintf("h%d", number)
+	return &Host{
+		Name: name, Address: fmt.Sprintf("10.77.1.%d", number), Kind: kind,
+		bed: b, number: number, dir: filepath.Join(b.dir, "hosts", name),
+	}
+}
+
+// Exec runs a script with sh -e as root, without SSH, and returns its standard output. An error ends
+// with the last lines of standard error.
+func (h *Host) Exec(ctx context.Context, script string) (string, error) {
+	return h.exec(ctx, script, "")
+}
+
+// WriteFile puts a file on the host, making its directory if need be.
+func (h *Host) WriteFile(ctx context.Context, file File) error {
+	_, err := h.exec(ctx, `mkdir -p "$(dirname "$1")"; cat >"$1"`, file.Content, file.Path)
+	return err
+}
+
+func (h *Host) exec(ctx context.Context, script, stdin string, args ...string) (string, error) {
+	init := h.init.Load()
+	if init == nil || init.Exited() {
+		return "", fmt.Errorf("%s is powered off", h.Name)
+	}
+	cmd := hostCommand(ctx, strconv.Itoa(init.PID()), append([]string{"sh", "-ec", script, "sh"}, args...))
+	cmd.Stdin = strings.NewReader(stdin)
+	out, err := proc.Output(cmd)
+	if err != nil {
+		err = fmt.Errorf("%s: %w", h.Name, err)
+	}
+	return out, err
+}
+
+func hostCommand(ctx context.Context, pid string, argv []string) *exec.Cmd {
+	enter := []string{"--target", pid, "--mount", "--uts", "--ipc", "--net", "--pid", "--cgroup", "--"}
+	cmd := exec.CommandContext(ctx, "nsenter", append(enter, argv...)...)
+	cmd.Env = []string{systemPath, "HOME=/root"}
+	return cmd
+}
+
+// Stop cuts the host's power. Its address goes dead and its disk stays.
+func (h *Host) Stop() error {
+	init := h.init.Swap(nil)
+	if init == nil {
+		return nil
+	}
+	// The cable goes first, so that peers see silence and no closing connections.
+	// The link is missing if the boot failed early.
+	err := h.bed.network.run(context.Background(), fmt.Sprintf("ip link delete %[1]s || ! ip link show %[1]s", h.Name))
+	err = errors.Join(err, os.RemoveAll(filepath.Join(h.dir, pidFile)))
+	init.Kill()
+	return errors.Join(err, removeCgroups(h.bed.cgroups.of(h.Name)))
+}
+
+// Reimage boots the host from a fresh disk with a new machine ID. Its name, address and SSH host keys stay.
+func (h *Host) Reimage(ctx context.Context) error {
+	if err := h.Stop(); err != nil {
+		return err
+	}
+	if err := h.writeDisk(ctx); err != nil {
+		return fmt.Errorf("write the disk of %s: %w", h.Name, err)
+	}
+	return h.Start(ctx)
+}
+
+// Start boots a stopped host from its disk and waits until it takes logins.
+func (h *Host) Start(ctx context.Context) error {
+	if h.init.Load() != nil {
+		return fmt.Errorf("%s is running already", h.Name)
+	}
+	log := filepath.Join(h.dir, "boot.log")
+	if err := h.boot(ctx, log); err != nil {
+		return errors.Join(fmt.Errorf("boot %s: %w\n%s", h.Name, err, proc.LogTail(log)), h.Stop())
+	}
+	return nil
+}
+
+func (h *Host) boot(ctx context.Context, log string) error {
+	cgroups := h.bed.cgroups.of(h.Name)
+	if err := makeCgroups(cgroups); err != nil {
+		return err
+	}
+	cmd := exec.Command("bash", append([]string{"-c", bootScript, "boot"}, cgroups...)...)
+	cmd.Dir = h.dir
+	cmd.Env = []string{
+		systemPath, "NAME=" + h.Name, "ADDRESS=" + h.Address, "GATEWAY=" + Gateway,
+		fmt.Sprintf("MAC=02:00:0a:4d:01:%02x", h.number), // fixed, so that peers' ARP caches survive a reboot
+		"NETWORK=" + string(h.bed.network), "IMAGE=" + h.image(),
+		"HIERARCHIES=" + strings.Join(h.bed.cgroups.Hierarchies, " "),
+	}
+	cmd.SysProcAttr = &syscall.SysProcAttr{
+		Cloneflags: syscall.CLONE_NEWNS | syscall.CLONE_NEWUTS | syscall.CLONE_NEWIPC | syscall.CLONE_NEWNET | syscall.CLONE_NEWPID,
+	}
+	init, err := proc.StartLogged(cmd, log)
+	if err != nil {
+		return err
+	}
+	h.init.Store(init)
+
+	ctx, cancel := context.WithTimeout(ctx, bootTimeout)
+	defer cancel()
+	pid := strconv.Itoa(init.PID())
+	// Until it is systemd, the process sees the machine's files, so nothing may enter its namespaces.
+	err = wait.PollUntilContextCancel(ctx, 20*time.Millisecond, true, func(context.Context) (bool, error) {
+		if init.Exited() {
+			return false, errors.New("its init ended")
+		}
+		if name, _ := os.ReadFile("/proc/" + pid + "/comm"); string(name) != "systemd\n" {
+			return false, nil
+		}
+		_, err := os.Stat("/proc/" + pid + "/root/run/systemd/private") // the socket that systemctl uses
+		return err == nil, nil
+	})
+	if err != nil {
+		return err
+	}
+	if _, err := h.Exec(ctx, "systemctl start multi-user.target ssh.service"); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(h.dir, pidFile), []byte(pid), 0o600)
+}
