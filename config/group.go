@@ -1,6 +1,12 @@
 package config
 
-import "k8s.io/apimachinery/pkg/labels"
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
+)
 
 // Group is one entry of spec.groups.
 type Group struct {
@@ -12,7 +18,64 @@ type Group struct {
 	Nodes      []string
 	AllowEmpty bool
 	Rules      Rules
+
+	// index is Nodes, made quick to search by Load.
+	index *nodeIndex
 }
 
 // Selects reports whether the group picks Nodes by itself, by selector or name.
 func (g *Group) Selects() bool { return g.Selector != nil || len(g.Nodes) > 0 }
+
+// Matches reports whether the group's selector or its nodes pick a Node.
+func (g *Group) Matches(nodeName string, nodeLabels map[string]string) bool {
+	if g.Selector != nil && g.Selector.Matches(labels.Set(nodeLabels)) {
+		return true
+	}
+	index := g.index
+	if index == nil {
+		index = indexNodes(g.Nodes)
+	}
+	return index.include.has(nodeName) && !index.exclude.has(nodeName)
+}
+
+type nodeIndex struct {
+	patterns         []string
+	include, exclude nameSet
+}
+
+func indexNodes(patterns []string) *nodeIndex {
+	index := &nodeIndex{patterns: patterns}
+	for _, pattern := range patterns {
+		if rest, excludes := strings.CutPrefix(pattern, "!"); excludes {
+			index.exclude.add(rest)
+		} else {
+			index.include.add(pattern)
+		}
+	}
+	return index
+}
+
+type nameSet struct {
+	names map[string]bool
+	globs []string
+}
+
+func isGlob(pattern string) bool { return strings.ContainsAny(pattern, `*?[\`) }
+
+func (s *nameSet) add(pattern string) {
+	switch {
+	case isGlob(pattern):
+		s.globs = append(s.globs, pattern)
+	case s.names == nil:
+		s.names = map[string]bool{pattern: true}
+	default:
+		s.names[pattern] = true
+	}
+}
+
+func (s *nameSet) has(name string) bool {
+	return s.names[name] || slices.ContainsFunc(s.globs, func(glob string) bool {
+		matches, _ := path.Match(glob, name) // Load refuses a malformed glob
+		return matches
+	})
+}

@@ -1,6 +1,11 @@
 package config
 
-import "fmt"
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
 
 // Position is a place in a file. Line and Column start at 1.
 type Position struct {
@@ -11,6 +16,10 @@ type Position struct {
 
 func (p Position) String() string { return fmt.Sprintf("%s:%d:%d", p.File, p.Line, p.Column) }
 
+func (p Position) compare(other Position) int {
+	return cmp.Or(cmp.Compare(p.File, other.File), cmp.Compare(p.Line, other.Line), cmp.Compare(p.Column, other.Column))
+}
+
 // Problem is something wrong or doubtful in a file.
 type Problem struct {
 	Pos     Position
@@ -18,3 +27,22 @@ type Problem struct {
 }
 
 func (p Problem) Error() string { return p.Pos.String() + ": " + p.Message }
+
+// Problems is the error of [Load] and [Cluster.RulesFor]: sorted by position,
+// without repeats, and one a line.
+type Problems []Problem
+
+func (ps Problems) Error() string {
+	lines := make([]string, len(ps))
+	for i, p := range ps {
+		lines[i] = p.Error()
+	}
+	return strings.Join(lines, "\n")
+}
+
+func (ps Problems) sorted() Problems {
+	slices.SortFunc(ps, func(a, b Problem) int {
+		return cmp.Or(a.Pos.compare(b.Pos), cmp.Compare(a.Message, b.Message))
+	})
+	return slices.Compact(ps)
+}

@@ -1,0 +1,154 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+)
+
+// checkHost holds one host's fields against each other.
+func (d *decoder) checkHost(c *Cluster, h hostDraft) {
+	at := func(name string) Position {
+		if e := h.own.find(name); e != nil {
+			return d.pos(e.key)
+		}
+		return h.Pos
+	}
+	if !h.Reachable() {
+		d.checkUnreachable(h)
+		return
+	}
+	switch {
+	case h.Role == "" && c.Provisions():
+		d.errorf(h.Pos, "this host needs a role: controller, controller+worker, worker or single")
+	case h.Reset && !c.Provisions():
+		d.errorf(at("reset"), "reset %s", d.distro.lacks(someDistro))
+	}
+	if h.UseExistingK0s && (h.UploadBinary || h.K0sBinaryPath != "" || h.K0sDownloadURL != "") {
+		d.errorf(at("useExistingK0s"), "useExistingK0s installs no binary; remove it, or uploadBinary, k0sBinaryPath and k0sDownloadURL")
+	}
+}
+
+// checkUnreachable refuses what a host with no transport asks for by itself.
+// What it only inherits passes it by.
+func (d *decoder) checkUnreachable(h hostDraft) {
+	if h.Hostname == "" && h.own != nil && !slices.ContainsFunc(h.own, func(e edit[level]) bool { return e.schema == nil }) {
+		d.errorf(h.Pos, "this host needs a transport (ssh, openSSH or localhost), or a hostname to find its Node by")
+	}
+	if h.Reset {
+		return
+	}
+	if len(h.Rules.Install) > 0 {
+		d.errorf(h.Rules.Install[0].Pos, "install writes kubelet flags, and this host has no transport; move its entries to apply, or add ssh")
+	}
+	for _, e := range h.own {
+		if e.needs != anyDistro || e.name == "installFlags" && len(h.Rules.Install) == 0 {
+			d.errorf(d.pos(e.key), "%s needs a way to the host; add ssh, or remove it", e.name)
+		}
+	}
+}
+
+// checkTopology holds the hosts against each other. pos is the distribution's.
+func (d *decoder) checkTopology(c *Cluster, pos Position) {
+	var controllers []*Host
+	for _, h := range c.Hosts {
+		if h.Role == Single && len(c.Hosts) > 1 {
+			d.errorf(h.Pos, "role single is a cluster of one host, and the file has %d; use controller+worker", len(c.Hosts))
+		}
+		if own := cmp.Or(first(h.Rules.Apply), first(h.Rules.Install), first(h.Rules.Delete)); own != nil && !c.HasNode(h) {
+			d.errorf(own.Pos, "a plain k0s controller has no Node for %s %s; remove it, or use role controller+worker", own.Kind, own.Name)
+		}
+		if h.Role.IsController() && !h.Reset {
+			controllers = append(controllers, h)
+		}
+	}
+	// A role that is missing or misspelled has its own message.
+	unsure := slices.ContainsFunc(c.Hosts, func(h *Host) bool { return h.Reachable() && h.Role != Worker && !h.Role.IsController() })
+	if c.Provisions() && !unsure && !slices.ContainsFunc(controllers, func(h *Host) bool { return h.Reachable() }) {
+		d.errorf(pos, "the cluster needs a controller that has a transport and isn't reset; give a host the role controller, controller+worker or single")
+	}
+	if c.Kubeadm != nil && c.Kubeadm.Endpoint == "" && len(controllers) > 1 {
+		d.errorf(pos, "%d controllers need spec.kubeadm.endpoint: a load balancer or DNS name in front of them, as host:port", len(controllers))
+	}
+}
+
+func first[E any](list []E) *E {
+	if len(list) == 0 {
+		return nil
+	}
+	return &list[0]
+}
+
+// checkLayering asks RulesFor about every host. It asks on a copy of the file
+// that keeps only the keys which can conflict, and once for hosts that are alike
+// in those, so the cost doesn't grow with hosts times inherited keys.
+func (d *decoder) checkLayering(c *Cluster) {
+	contested := contestedKeys(c.Groups)
+	narrowed := map[*Entry][]Entry{}
+	narrowList := func(entries []Entry) []Entry {
+		kept, done := narrowed[first(entries)]
+		if !done {
+			for _, e := range entries {
+				if Reasserted(e.Key) || contested[Key{Kind: e.Kind, Name: e.Name}] {
+					kept = append(kept, e)
+				}
+			}
+			narrowed[first(entries)] = kept
+		}
+		return kept
+	}
+	narrow := func(r Rules) Rules { return Rules{narrowList(r.Install), narrowList(r.Apply), narrowList(r.Delete)} }
+
+	small := Cluster{K0s: c.K0s, Defaults: narrow(c.Defaults)}
+	groups := map[*Group]*Group{}
+	for _, g := range c.Groups {
+		groups[g] = &Group{Name: g.Name, Rules: narrow(g.Rules)}
+	}
+	type combination struct {
+		groups                 **Group
+		install, apply, delete *Entry
+		reachable              bool
+	}
+	checked := map[combination]bool{}
+	for _, h := range c.Hosts {
+		rules := narrow(h.Rules)
+		key := combination{first(h.Groups), first(rules.Install), first(rules.Apply), first(rules.Delete), h.Reachable()}
+		if checked[key] || !c.HasNode(h) || d.halted {
+			continue
+		}
+		checked[key] = true
+		host := Host{Name: h.Name, Transport: h.Transport, Role: h.Role, Rules: rules}
+		for _, g := range h.Groups {
+			if !groups[g].Rules.Empty() {
+				host.Groups = append(host.Groups, groups[g])
+			}
+		}
+		var problems Problems
+		if _, err := small.RulesFor(&host, nil); errors.As(err, &problems) {
+			for _, p := range problems {
+				d.errorf(p.Pos, "%s", p.Message)
+			}
+		}
+	}
+}
+
+// contestedKeys finds the keys, without their effects, that groups say different things about.
+func contestedKeys(groups []*Group) map[Key]bool {
+	type wish struct {
+		deleted bool
+		value   string
+	}
+	wishes, contested := map[Key]wish{}, map[Key]bool{}
+	for _, g := range groups {
+		for v, entries := range [verbCount][]Entry{g.Rules.Install, g.Rules.Apply, g.Rules.Delete} {
+			for _, e := range entries {
+				key, this := Key{Kind: e.Kind, Name: e.Name}, wish{verb(v) == deleteVerb, e.Value}
+				if other, found := wishes[key]; found && other != this {
+					contested[key] = true
+				}
+				wishes[key] = this
+			}
+		}
+	}
+	return contested
+}

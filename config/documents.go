@@ -1,0 +1,168 @@
+package config
+
+import (
+	"maps"
+	"math"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+)
+
+func documentShape() shape[Document] {
+	return shape[Document]{&schema{Type: orNull("object")}, (*decoder).document}
+}
+
+func (d *decoder) document(n *yaml.Node) Document {
+	if !d.is(n, yaml.MappingNode, "a map") {
+		return nil
+	}
+	doc, _ := d.jsonValue(n).(Document)
+	return doc
+}
+
+// jsonValue builds a value of the types that Kubernetes' unstructured objects hold.
+func (d *decoder) jsonValue(n *yaml.Node) any {
+	if n = follow(n); d.shared[n] {
+		// Long text counts for more, as it is written out at each use.
+		if d.aliased += 1 + len(n.Value)/128; d.aliased > maxAliased {
+			d.haltf(d.pos(n), "aliases add more than %d values to the documents; write them with fewer", maxAliased)
+		}
+	}
+	switch {
+	case d.halted || isNull(n):
+		return nil
+	case n.Kind == yaml.MappingNode:
+		doc := Document{}
+		for _, p := range d.pairs(n) {
+			doc[p.key.Value] = d.jsonValue(p.value)
+		}
+		return doc
+	case n.Kind == yaml.SequenceNode:
+		items := make([]any, len(n.Content))
+		for i, item := range n.Content {
+			items[i] = d.jsonValue(item)
+		}
+		return items
+	}
+	return d.jsonScalar(n)
+}
+
+// jsonScalar types an unquoted value as kubectl would, after its variables are expanded.
+func (d *decoder) jsonScalar(n *yaml.Node) any {
+	text, _ := d.expand(d.pos(n), n.Value)
+	if n.Style != 0 && n.Tag != "!!int" && n.Tag != "!!float" && n.Tag != "!!bool" {
+		return text
+	}
+	if value, ok := parseBool(text); ok {
+		return value
+	}
+	plain := yaml.Node{Kind: yaml.ScalarNode, Value: text}
+	var whole int64
+	var fraction float64
+	switch tag := plain.ShortTag(); {
+	case tag == "!!null":
+		return nil
+	case tag == "!!int" && plain.Decode(&whole) == nil:
+		return whole
+	case tag != "!!int" && tag != "!!float":
+	case plain.Decode(&fraction) == nil && !math.IsInf(fraction, 0) && !math.IsNaN(fraction):
+		return fraction
+	default:
+		d.errorf(d.pos(n), "JSON has no such number; put it in quotes")
+	}
+	return text
+}
+
+// textAt returns the text at a path of keys, or "".
+func textAt(doc Document, keys ...string) string {
+	last := len(keys) - 1
+	for _, key := range keys[:last] {
+		doc, _ = doc[key].(Document)
+	}
+	text, _ := doc[keys[last]].(string)
+	return text
+}
+
+// mergeDocuments lays high over low, map by map, and changes neither.
+func mergeDocuments(low, high Document) Document {
+	merged := Document{}
+	maps.Copy(merged, low)
+	for key, value := range high {
+		below, lowIsMap := merged[key].(Document)
+		if above, highIsMap := value.(Document); lowIsMap && highIsMap {
+			value = mergeDocuments(below, above)
+		}
+		merged[key] = value
+	}
+	return merged
+}
+
+// addDocument files a document that stands beside the cluster's own.
+func (d *decoder) addDocument(c *Cluster, n *yaml.Node) {
+	apiVersion, kind := d.header(n)
+	switch {
+	case strings.HasPrefix(apiVersion, "kubeadm.k8s.io/"):
+		d.errorf(d.pos(n), "kubeadm's %s is no API object; move it to spec.kubeadm.config", kind)
+	case !strings.HasPrefix(apiVersion, "k0s.k0sproject.io/") || !strings.EqualFold(kind, "ClusterConfig"):
+		d.addManifest(c, n)
+	case c.K0s == nil:
+		d.errorf(d.pos(n), "a ClusterConfig %s", d.distro.lacks(k0sDistro))
+	default:
+		c.K0s.Config = mergeDocuments(c.K0s.Config, d.document(n))
+		c.K0s.Config["kind"] = "ClusterConfig"
+	}
+}
+
+func (d *decoder) addManifest(c *Cluster, n *yaml.Node) {
+	_, kind := d.header(n)
+	if items := d.lookup(n, "items"); items != nil && strings.HasSuffix(kind, "List") {
+		if d.is(items, yaml.SequenceNode, "a list of objects") {
+			for _, item := range items.Content {
+				d.addObject(c, follow(item))
+			}
+		}
+		return
+	}
+	d.addObject(c, n)
+}
+
+func (d *decoder) addObject(c *Cluster, n *yaml.Node) {
+	switch object := d.document(n); {
+	case object == nil:
+	case textAt(object, "apiVersion") == "" || textAt(object, "kind") == "" || textAt(object, "metadata", "name") == "":
+		d.errorf(d.pos(n), "a Kubernetes object needs apiVersion, kind and metadata.name")
+	default:
+		c.Manifests = append(c.Manifests, Manifest{d.pos(n), object})
+	}
+}
+
+// addManifestFiles reads spec.manifests, each file once.
+func (d *decoder) addManifestFiles(c *Cluster, paths []placed[string]) {
+	defer func(source Source) { d.source, d.verbatim = source, false }(d.source)
+	d.verbatim = true
+	seen, room := map[string]bool{}, MaxSize
+	for _, path := range paths {
+		if path.value == "" || isURL(path.value) {
+			continue
+		}
+		matches, err := findFiles(path.value, "**/*.{yaml,yml,json}")
+		if err != nil {
+			d.errorf(path.pos, "manifests: %v", err)
+		}
+		for _, m := range matches {
+			if seen[m.path] {
+				continue
+			}
+			seen[m.path] = true
+			if d.source, err = readSource(m.path, nil, room); err != nil {
+				d.errorf(path.pos, "manifests: %v", err)
+				continue
+			}
+			room -= len(d.source.Data)
+			documents, _ := d.parse()
+			for _, n := range documents {
+				d.addManifest(c, n)
+			}
+		}
+	}
+}

@@ -1,0 +1,211 @@
+package config
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+)
+
+// verb is a section of labels, taints or annotations.
+type verb uint8
+
+const (
+	installVerb verb = iota
+	applyVerb
+	deleteVerb
+	verbCount
+)
+
+func (v verb) String() string { return [...]string{"install", "apply", "delete"}[v] }
+
+// section reads the entries of one kind under one verb, in all their spellings.
+type section struct {
+	kind Kind
+	verb verb
+}
+
+func (s section) shape() shape[[]Entry] {
+	item := anyOf(textSchema(), &schema{Type: []string{"object"}, AdditionalProperties: textSchema()})
+	return shape[[]Entry]{anyOf(item, &schema{Type: []string{"array"}, Items: item}), func(d *decoder, n *yaml.Node) []Entry {
+		var entries []Entry
+		switch n.Kind {
+		case yaml.MappingNode:
+			pairs := d.pairs(n)
+			if isSpelledOut(pairs) && len(pairs) > 1 {
+				d.warnf(d.pos(n), `this map names a %s "key"; for one entry with a key and a value, start it with a dash`, s.kind)
+			}
+			entries = s.appendPairs(d, make([]Entry, 0, len(pairs)), pairs)
+		case yaml.SequenceNode:
+			entries = make([]Entry, 0, len(n.Content))
+			for _, item := range n.Content {
+				entries = s.appendItem(d, entries, follow(item))
+			}
+		default:
+			entries = s.appendItem(d, nil, n)
+		}
+		return d.sortEntries(entries)
+	}}
+}
+
+// appendItem reads one item of a list: text, {key, value, effect} or name: value.
+func (s section) appendItem(d *decoder, entries []Entry, n *yaml.Node) []Entry {
+	if d.shared[n] {
+		type use struct {
+			section
+			item *yaml.Node
+		}
+		return append(entries, once(d, use{s, n}, func() []Entry { return s.decodeItem(d, nil, n) })...)
+	}
+	return s.decodeItem(d, entries, n)
+}
+
+func (s section) decodeItem(d *decoder, entries []Entry, n *yaml.Node) []Entry {
+	if n.Kind != yaml.MappingNode {
+		if text, ok := d.text(n); ok {
+			return s.appendText(d, entries, d.pos(n), text)
+		}
+		return entries
+	}
+	pairs := d.pairs(n)
+	if !isSpelledOut(pairs) {
+		return s.appendPairs(d, entries, pairs)
+	}
+	entry, ok := Entry{Key: Key{Kind: s.kind}, Pos: d.pos(n)}, true
+	parts := map[string]*string{"key": &entry.Name, "value": &entry.Value}
+	names := []string{"key", "value"}
+	if s.kind == Taint {
+		parts["effect"], names = &entry.Effect, append(names, "effect")
+	}
+	for _, p := range pairs {
+		if part := parts[p.key.Value]; part == nil {
+			d.unknownField(p.key, "an entry of "+s.kind.String()+"s", names)
+			ok = false
+		} else if text, valid := d.text(p.value); valid {
+			*part = text
+		} else {
+			ok = false
+		}
+	}
+	if !ok {
+		return entries
+	}
+	return s.appendEntry(d, entries, entry)
+}
+
+// isSpelledOut reports whether a mapping is one entry with a field for each part.
+func isSpelledOut(pairs []pair) bool {
+	has := func(name string) bool {
+		return slices.ContainsFunc(pairs, func(p pair) bool { return p.key.Value == name })
+	}
+	return len(pairs) <= 4 && (has("key") || has("value") && len(pairs) > 1)
+}
+
+// appendText reads key=value. Labels and taints can't hold a comma, so one separates several.
+func (s section) appendText(d *decoder, entries []Entry, pos Position, text string) []Entry {
+	for more := true; more; {
+		item := text
+		if more = false; s.kind != Annotation {
+			item, text, more = strings.Cut(text, ",")
+		}
+		if strings.TrimSpace(item) == "" {
+			continue
+		}
+		key, value, hasValue := splitEntry(s.kind, item)
+		if !hasValue && s.kind != Taint && s.verb != deleteVerb && checkKey(key, false) == nil {
+			d.errorf(pos, "%s %s has no value; write %[2]s=value, or %[2]s= for an empty one (inside [ ], put an item with a comma in quotes)", s.kind, key.Name)
+			continue
+		}
+		entries = s.appendEntry(d, entries, Entry{Key: key, Value: value, Pos: pos})
+	}
+	return entries
+}
+
+func (s section) appendPairs(d *decoder, entries []Entry, pairs []pair) []Entry {
+	type use struct {
+		section
+		pair
+	}
+	for _, p := range pairs {
+		if d.shared[p.key] {
+			entries = append(entries, once(d, use{s, p}, func() []Entry { return s.appendPair(d, nil, p) })...)
+		} else {
+			entries = s.appendPair(d, entries, p)
+		}
+	}
+	return entries
+}
+
+// appendPair reads name: value. A taint's value is [value:]Effect.
+func (s section) appendPair(d *decoder, entries []Entry, p pair) []Entry {
+	entry := Entry{Key: Key{Kind: s.kind, Name: p.key.Value}, Pos: d.pos(p.key)}
+	if name := closest(entry.Name, []string{"install", "apply", "delete"}); p.value.Kind != yaml.ScalarNode && name != "" && name != entry.Name {
+		d.errorf(entry.Pos, "unknown section %s; did you mean %q?", quote(entry.Name), name)
+		return entries
+	}
+	var ok bool
+	if entry.Value, ok = d.text(p.value); !ok {
+		return entries
+	}
+	if s.kind == Taint {
+		text := entry.Name
+		switch {
+		case entry.Value == "":
+		case strings.Contains(entry.Value, ":") || !strings.Contains(text, "=") && closest(entry.Value, effects()) == "":
+			text += "=" + entry.Value
+		default:
+			text += ":" + entry.Value
+		}
+		entry.Key, entry.Value, _ = splitEntry(Taint, text)
+	}
+	return s.appendEntry(d, entries, entry)
+}
+
+// maxAnnotationSize is the API's bound on all of an object's annotations.
+const maxAnnotationSize = 256 << 10
+
+// appendEntry adds an entry that passes every rule which needs no other entry.
+func (s section) appendEntry(d *decoder, entries []Entry, e Entry) []Entry {
+	use := keyUse{e.Key, s.verb}
+	fault, known := d.keyFaults[use]
+	if !known {
+		fault = use.fault()
+		d.keyFaults[use] = fault
+	}
+	switch err := checkValue(e.Key, e.Value); {
+	case fault != "":
+		d.errorf(e.Pos, "%s", fault)
+	case s.verb == deleteVerb && e.Value != "":
+		d.errorf(e.Pos, "delete removes a key whatever its value; write %s alone", e.Key)
+	case err != nil:
+		d.errorf(e.Pos, "%v", err)
+	case len(e.Name)+len(e.Value) > maxAnnotationSize:
+		d.errorf(e.Pos, "annotation %s is larger than the 256 KiB that a Node's annotations may total; shorten it", e.Name)
+	default:
+		if s.kind == Label && slices.Contains(effects(), e.Value) {
+			d.warnf(e.Pos, "label %s looks like a taint, and is set as a label; for a taint, write %s:%s under taints", e.With(e.Value), e.Name, e.Value)
+		}
+		return append(entries, e)
+	}
+	return entries
+}
+
+// sortEntries orders one section of one level, and keeps each key once.
+func (d *decoder) sortEntries(entries []Entry) []Entry {
+	slices.SortFunc(entries, func(a, b Entry) int {
+		if order := cmp.Compare(a.Name, b.Name); order != 0 && a.Kind == b.Kind {
+			return order
+		}
+		return cmp.Or(a.Compare(b.Key), a.Pos.compare(b.Pos))
+	})
+	kept := entries[:0]
+	for _, e := range entries {
+		if last := len(kept) - 1; last < 0 || kept[last].Key != e.Key {
+			kept = append(kept, e)
+		} else if kept[last].Value != e.Value {
+			d.errorf(e.Pos, "%s %s has two values, %s here and %s on line %d; keep one", e.Kind, e.Key, quote(e.Value), quote(kept[last].Value), kept[last].Pos.Line)
+		}
+	}
+	return slices.Clip(kept)
+}

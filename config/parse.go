@@ -1,0 +1,91 @@
+package config
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	textunicode "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	"gopkg.in/yaml.v3"
+)
+
+// parse returns the documents of the current source that aren't empty, and
+// whether all of it could be read.
+func (d *decoder) parse() ([]*yaml.Node, bool) {
+	var documents []*yaml.Node
+	for stream := yaml.NewDecoder(bytes.NewReader(d.source.Data)); ; {
+		var document yaml.Node
+		if err := stream.Decode(&document); errors.Is(err, io.EOF) {
+			return documents, true
+		} else if err != nil {
+			d.syntaxError(err)
+			return nil, false
+		}
+		root := document.Content[0]
+		if d.survey(root, 0, false); d.halted {
+			return nil, false
+		}
+		if root = follow(root); !isNull(root) {
+			documents = append(documents, root)
+		}
+	}
+}
+
+var (
+	lineOfError   = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
+	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced`)
+	tabIndent     = regexp.MustCompile(`(?m)^[ -]*\t`)
+	wideIndent    = regexp.MustCompile(`(?m)^[ -]*[\x{a0}\x{2000}-\x{200b}\x{3000}]`)
+)
+
+// syntaxError adds what yaml.v3 leaves out: often the place, and always the fix.
+func (d *decoder) syntaxError(err error) {
+	pos, message := Position{d.source.Name, 1, 1}, err.Error()
+	if m := lineOfError.FindStringSubmatch(message); m != nil {
+		line, _ := strconv.Atoi(m[1])
+		pos.Line, message = max(line, 1), m[2]
+	}
+	decoded, _, _ := transform.Bytes(textunicode.BOMOverride(transform.Nop), d.source.Data)
+	text := string(decoded)
+	at := func(offset int) Position {
+		before := text[:max(offset, 0)]
+		lineStart := strings.LastIndexByte(before, '\n') + 1
+		return Position{pos.File, strings.Count(before, "\n") + 1, utf8.RuneCountInString(before[lineStart:]) + 1}
+	}
+	// yaml.v3 names the line of the fault, or of a value that starts just before it.
+	near := func(re *regexp.Regexp) (Position, bool) {
+		start := 0
+		for range pos.Line - 1 {
+			start += strings.IndexByte(text[start:], '\n') + 1
+		}
+		m := re.FindStringIndex(text[start:])
+		if m == nil {
+			return pos, false
+		}
+		_, width := utf8.DecodeLastRuneInString(text[:start+m[1]])
+		found := at(start + m[1] - width)
+		return found, found.Line <= pos.Line+2
+	}
+
+	if strings.Contains(message, "UTF-") || strings.Contains(message, "control characters") || strings.Contains(message, "Unicode character") {
+		d.errorf(at(strings.IndexFunc(text, isUnreadable)), "this is not UTF-8 text, or it holds a control character; save the file as UTF-8")
+	} else if m := unknownAnchor.FindStringSubmatch(message); m != nil {
+		d.errorf(at(strings.Index(text, "*"+m[1])), "this alias has no anchor before it; define one, or put a value that starts with * in quotes")
+	} else if found, ok := near(tabIndent); ok {
+		d.errorf(found, "YAML can't be indented with tabs; use spaces")
+	} else if found, ok := near(wideIndent); ok {
+		d.errorf(found, "this line is indented with a no-break or wide space; use plain spaces")
+	} else {
+		d.errorf(pos, "invalid YAML at or just below this line: %s; check the indentation, and put values with special characters in straight quotes", message)
+	}
+}
+
+func isUnreadable(r rune) bool {
+	return r == utf8.RuneError || unicode.IsControl(r) && !unicode.IsSpace(r)
+}

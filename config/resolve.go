@@ -1,0 +1,174 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"slices"
+)
+
+// HasNode reports whether the file expects a Node for the host: all but a plain k0s controller have one.
+func (c *Cluster) HasNode(host *Host) bool { return c.K0s == nil || host.Role != Controller }
+
+// RulesFor layers the defaults, the groups and the host's own rules for one
+// Node. matched holds the groups that selected it, and host is nil where it has
+// no entry. Install is empty unless the host has a transport, and everything is
+// for a host that has no Node. Where Delete covers a key in Apply, Apply wins.
+//
+// The error is [Problems]. It is safe to call from several goroutines.
+func (c *Cluster) RulesFor(host *Host, matched []*Group) (Rules, error) {
+	if host == nil {
+		host = &Host{}
+	}
+	if !c.HasNode(host) {
+		return Rules{}, nil
+	}
+	reaching := func(r Rules) Rules {
+		if !host.Reachable() {
+			r.Install = nil
+		}
+		return r
+	}
+
+	var problems Problems
+	var fromGroups, membership Rules
+	groups := slices.Concat(host.Groups, matched)
+	for i, group := range groups {
+		if slices.Contains(groups[:i], group) {
+			continue
+		}
+		rules := reaching(group.Rules)
+		problems = append(problems, disagreements(fromGroups, rules, host)...)
+		fromGroups = fromGroups.under(rules)
+		if i < len(host.Groups) {
+			label := Entry{Key{Name: GroupLabelPrefix + group.Name}, "true", group.Pos, "group " + group.Name}
+			membership.Apply = union(membership.Apply, []Entry{label})
+		}
+	}
+	rules := reaching(c.Defaults).under(fromGroups.under(reaching(host.Rules).under(membership)))
+	if problems = append(problems, flapping(rules)...); len(problems) > 0 {
+		return Rules{}, problems.sorted()
+	}
+	return rules, nil
+}
+
+// under returns the rules with higher ones laid over them.
+func (r Rules) under(high Rules) Rules {
+	return Rules{
+		Install: union(r.Install, high.Install),
+		Apply:   union(without(r.Apply, high.Delete), high.Apply),
+		Delete:  union(without(r.Delete, high.Apply), high.Delete),
+	}
+}
+
+// union merges two sorted lists. For a key in both, it keeps high's entry.
+func union(low, high []Entry) []Entry {
+	if len(low) == 0 {
+		return high
+	}
+	if len(high) == 0 {
+		return low
+	}
+	merged := make([]Entry, 0, len(low)+len(high))
+	for _, e := range high {
+		i, found := search(low, e.Key)
+		merged = append(append(merged, low[:i]...), e)
+		if found {
+			i++
+		}
+		low = low[i:]
+	}
+	return append(merged, low...)
+}
+
+// without drops the entries that a key in others covers.
+func without(entries, others []Entry) []Entry {
+	covered := func(e Entry) bool { return covering(others, e.Key) != nil }
+	if len(others) == 0 || !slices.ContainsFunc(entries, covered) {
+		return entries
+	}
+	return slices.DeleteFunc(slices.Clone(entries), covered)
+}
+
+func search(entries []Entry, key Key) (int, bool) {
+	return slices.BinarySearchFunc(entries, key, func(e Entry, key Key) int { return e.Compare(key) })
+}
+
+func find(entries []Entry, key Key) *Entry {
+	if i, found := search(entries, key); found {
+		return &entries[i]
+	}
+	return nil
+}
+
+// covering finds the entry whose key covers the given one.
+func covering(entries []Entry, key Key) *Entry {
+	if e := find(entries, key); e != nil || key.Effect == "" {
+		return e
+	}
+	return find(entries, Key{Kind: key.Kind, Name: key.Name})
+}
+
+// clashes yields each applied entry with the deleted one that covers it.
+func clashes(applied, deleted []Entry) iter.Seq2[Entry, Entry] {
+	return func(yield func(Entry, Entry) bool) {
+		for _, d := range deleted {
+			for i, _ := search(applied, d.Key); i < len(applied) && d.Covers(applied[i].Key); i++ {
+				if !yield(applied[i], d) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// disagreements lists the keys that two groups want differently and the host doesn't settle.
+func disagreements(earlier, later Rules, host *Host) Problems {
+	var problems Problems
+	report := func(a, b Entry, how string) {
+		settler := "a host entry for the Node"
+		if host.Name != "" {
+			settler = "host " + host.Name
+		}
+		problems = append(problems, Problem{a.Pos, fmt.Sprintf("%s and %s (line %d) disagree about %s %s: %s; make them agree, or settle it on %s",
+			a.From, b.From, b.Pos.Line, a.Kind, a.Key, how, settler)})
+	}
+	settled := func(key Key) bool {
+		return find(host.Rules.Apply, key) != nil || covering(host.Rules.Delete, key) != nil
+	}
+	for _, e := range later.Install {
+		if other := find(earlier.Install, e.Key); other != nil && other.Value != e.Value && find(host.Rules.Install, e.Key) == nil {
+			report(e, *other, "they install "+quote(e.Value)+" and "+quote(other.Value))
+		}
+	}
+	for _, e := range later.Apply {
+		if other := find(earlier.Apply, e.Key); other != nil && other.Value != e.Value && !settled(e.Key) {
+			report(e, *other, "they apply "+quote(e.Value)+" and "+quote(other.Value))
+		}
+	}
+	for _, sides := range [][2][]Entry{{later.Apply, earlier.Delete}, {earlier.Apply, later.Delete}} {
+		for applied, deleted := range clashes(sides[0], sides[1]) {
+			if !settled(applied.Key) {
+				report(applied, deleted, "the first applies it and the second deletes it")
+			}
+		}
+	}
+	return problems
+}
+
+// flapping lists the changes that the kubelet's own flags would undo at its next start.
+func flapping(rules Rules) Problems {
+	var problems Problems
+	for _, installed := range rules.Install {
+		if !Reasserted(installed.Key) {
+			continue
+		}
+		applied := find(rules.Apply, installed.Key)
+		if other := cmp.Or(applied, find(rules.Delete, installed.Key)); other != nil && (applied == nil || applied.Value != installed.Value) {
+			problems = append(problems, Problem{other.Pos, fmt.Sprintf(
+				"the kubelet would put back %s, under install on line %d, at every start; give both the same value, or drop one",
+				installed.With(installed.Value), installed.Pos.Line)})
+		}
+	}
+	return problems
+}

@@ -1,0 +1,130 @@
+package config
+
+import (
+	"slices"
+
+	"gopkg.in/yaml.v3"
+)
+
+// part is some of a level's entries for one verb. A level's parts are joined
+// only at the end, so that hosts can share the large ones.
+type part struct {
+	verb    verb
+	entries []Entry
+}
+
+// sections reads labels, taints or annotations.
+type sections struct {
+	kind  Kind
+	verbs [verbCount]shape[[]Entry]
+}
+
+func sectionsShape(defs definitions, kind Kind) shape[[]part] {
+	docs := [verbCount]string{
+		installVerb: "Written to the kubelet's flags. They act when the Node registers.",
+		applyVerb:   "Set through the API on every run.",
+		deleteVerb:  "Keys removed through the API on every run.",
+	}
+	s := sections{kind: kind}
+	byVerb := &schema{Type: []string{"object"}, Properties: map[string]*schema{}, AdditionalProperties: never()}
+	direct := &schema{Type: []string{"object"}, Properties: map[string]*schema{}, AdditionalProperties: textSchema()}
+	for v := range verbCount {
+		s.verbs[v] = define(defs, "entries", section{kind, v}.shape())
+		direct.Properties[v.String()] = never()
+		if v != installVerb || kind != Annotation {
+			byVerb.Properties[v.String()] = s.verbs[v].schema.described(docs[v])
+		}
+	}
+	item := anyOf(byVerb, direct, textSchema())
+	all := anyOf(byVerb, direct, textSchema(), &schema{Type: []string{"array"}, Items: item})
+	return define(defs, kind.String()+"s", shape[[]part]{all, s.decode})
+}
+
+func (s sections) decode(d *decoder, n *yaml.Node) []part {
+	hasVerbs := func(n *yaml.Node) bool {
+		n = follow(n)
+		return n.Kind == yaml.MappingNode && slices.ContainsFunc(d.pairs(n), func(p pair) bool { return verbOf(p.key.Value) < verbCount })
+	}
+	if hasVerbs(n) {
+		return s.appendVerbs(d, nil, n, false)
+	}
+	if n.Kind != yaml.SequenceNode || !slices.ContainsFunc(n.Content, hasVerbs) {
+		return []part{{applyVerb, s.verbs[applyVerb].read(d, n)}}
+	}
+	var parts []part
+	for _, item := range n.Content {
+		if hasVerbs(item) {
+			parts = s.appendVerbs(d, parts, follow(item), true)
+		} else {
+			parts = append(parts, part{applyVerb, d.sortEntries(section{s.kind, applyVerb}.appendItem(d, nil, follow(item)))})
+		}
+	}
+	return parts
+}
+
+// appendVerbs reads a mapping of install, apply and delete.
+func (s sections) appendVerbs(d *decoder, parts []part, n *yaml.Node, inList bool) []part {
+	for _, p := range d.pairs(n) {
+		switch v := verbOf(p.key.Value); {
+		case v == verbCount && p.value.Kind == yaml.ScalarNode && !isNull(p.value):
+			d.errorf(d.pos(p.key), "%s stands beside the sections install, apply and delete; move it under one of them", quote(p.key.Value))
+		case v == verbCount:
+			d.unknownField(p.key, s.kind.String()+"s", []string{"install", "apply", "delete"})
+		case v == installVerb && s.kind == Annotation:
+			d.errorf(d.pos(p.key), "a kubelet can't set annotations; move them to apply")
+		case inList && p.value.Kind == yaml.MappingNode && isSpelledOut(d.pairs(p.value)):
+			parts = append(parts, part{v, section{s.kind, v}.appendItem(d, nil, p.value)})
+		default:
+			parts = append(parts, part{v, s.verbs[v].read(d, p.value)})
+		}
+	}
+	return parts
+}
+
+// verbOf returns verbCount for a word that is no verb.
+func verbOf(word string) verb {
+	v := installVerb
+	for v < verbCount && v.String() != word {
+		v++
+	}
+	return v
+}
+
+// declared is the parts of one level, by verb.
+type declared [verbCount]*layers[Entry]
+
+func (r *declared) add(d *decoder, parts []part) {
+	for _, p := range parts {
+		r[p.verb] = r[p.verb].push(d, p.entries)
+	}
+}
+
+// rules joins a level's parts. from is the level's name, as in [Entry.From].
+func (r declared) rules(d *decoder, from string) Rules {
+	var lists [verbCount][]Entry
+	for v, parts := range r {
+		lists[v] = flatten(parts, func(lists [][]Entry) []Entry {
+			if len(lists) == 1 {
+				return lists[0]
+			}
+			return d.sortEntries(slices.Concat(lists...))
+		})
+		if from != "" {
+			lists[v] = slices.Clone(lists[v])
+			for i := range lists[v] {
+				lists[v][i].From = from
+			}
+		}
+	}
+	rules := Rules{Install: lists[installVerb], Apply: lists[applyVerb], Delete: lists[deleteVerb]}
+	if len(rules.Apply) == 0 || len(rules.Delete) == 0 {
+		return rules
+	}
+	once(d, r, func() bool {
+		for applied, deleted := range clashes(rules.Apply, rules.Delete) {
+			d.errorf(deleted.Pos, "%s %s is deleted here and applied on line %d; keep one", applied.Kind, applied.Key, applied.Pos.Line)
+		}
+		return true
+	})
+	return rules
+}

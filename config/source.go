@@ -1,0 +1,79 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+)
+
+// Source is the content of one file.
+type Source struct {
+	// Name is what messages call it.
+	Name string
+	// Dir is where its relative paths start. Empty is the working directory.
+	Dir  string
+	Data []byte
+}
+
+const yamlFiles = "**/*.{yaml,yml}"
+
+var errTooLarge = fmt.Errorf("the input is larger than %d MiB", MaxSize>>20)
+
+// Read reads files, globs and the YAML files under directories, each once. The path - is stdin.
+func Read(paths []string, stdin io.Reader) ([]Source, error) {
+	var sources []Source
+	seen := map[string]bool{}
+	room := MaxSize
+	for _, path := range paths {
+		matches := []match{{path: path}}
+		if path != "-" {
+			var err error
+			if matches, err = findFiles(path, yamlFiles); err != nil {
+				return nil, err
+			}
+		}
+		for _, m := range matches {
+			if seen[filepath.Clean(m.path)] {
+				continue
+			}
+			seen[filepath.Clean(m.path)] = true
+			source, err := readSource(m.path, stdin, room)
+			if err != nil {
+				return nil, err
+			}
+			room -= len(source.Data)
+			sources = append(sources, source)
+		}
+	}
+	if len(sources) == 0 {
+		return nil, errors.New("no cluster file was named")
+	}
+	return sources, nil
+}
+
+func readSource(path string, stdin io.Reader, room int) (Source, error) {
+	source, reader := Source{Name: "<stdin>"}, stdin
+	if path != "-" {
+		file, err := os.Open(path)
+		if err != nil {
+			return Source{}, err
+		}
+		defer func() { _ = file.Close() }()
+		source, reader = Source{Name: path}, file
+		// A pipe, as <(command) gives, has no directory of its own.
+		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+			source.Dir = filepath.Dir(path)
+		}
+	}
+	var err error
+	if source.Data, err = io.ReadAll(io.LimitReader(reader, int64(room)+1)); err == nil && len(source.Data) > room {
+		err = errTooLarge
+	}
+	if err != nil {
+		return Source{}, fmt.Errorf("read %s: %w", source.Name, err)
+	}
+	source.Dir, err = filepath.Abs(source.Dir)
+	return source, err
+}
