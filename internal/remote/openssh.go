@@ -95,23 +95,7 @@ func (o *openSSH) command(ctx context.Context, flags ...string) *osexec.Cmd {
 	if o.host.Port != 0 {
 		args = append(args, "-p", strconv.Itoa(o.host.Port))
 	}
-	cmd := osexec.CommandContext(ctx, "ssh", append(args, "--", o.host.Address)...)
-	// A ProxyCommand keeps stderr open for as long as the master lives.
-	cmd.WaitDelay = 100 * time.Millisecond
-	return cmd
-}
-
-func runSSH(ctx context.Context, cmd *osexec.Cmd) error {
-	var stderr tail
-	cmd.Stderr = &stderr
-	err := cmd.Run()
-	switch {
-	case err == nil || errors.Is(err, osexec.ErrWaitDelay):
-		return nil
-	case ctx.Err() != nil:
-		return context.Cause(ctx)
-	}
-	return explainSSH(err, stderr.String())
+	return osexec.CommandContext(ctx, "ssh", append(args, "--", o.host.Address)...)
 }
 
 // effective returns the settings as ssh sees them.
@@ -142,12 +126,12 @@ func (o *openSSH) login(ctx context.Context) error {
 		}
 		if o.host.DisableMultiplexing || runtime.GOOS == "windows" {
 			o.options["controlpath"] = "none"
-			cmd := o.command(ctx)
+			cmd := o.command(ctx, "-v")
 			cmd.Args = append(cmd.Args, "exit")
 			return runSSH(ctx, cmd)
 		}
 		// The user's own master is the way in where a login takes a second factor.
-		if settings["controlpath"] != "" && runSSH(ctx, o.command(ctx, "-O", "check")) == nil {
+		if settings["controlpath"] != "" && o.command(ctx, "-O", "check").Run() == nil {
 			return nil
 		}
 		if o.controlDir, err = makeControlDir(); err != nil {
@@ -155,7 +139,8 @@ func (o *openSSH) login(ctx context.Context) error {
 		}
 		o.options["controlpath"] = filepath.Join(o.controlDir, "s")
 	}
-	return runSSH(ctx, o.command(ctx, "-f", "-N", "-o", "ControlMaster=yes", "-o", "ControlPersist="+masterIdle))
+	// Without -v, a master that persists discards what its jump host or proxy says.
+	return runSSH(ctx, o.command(ctx, "-v", "-f", "-N", "-o", "ControlMaster=yes", "-o", "ControlPersist="+masterIdle))
 }
 
 // makeControlDir avoids $TMPDIR, which may be too long for a socket's path.
@@ -202,27 +187,4 @@ func (p sshProcess) Wait() error {
 		return ErrConnectionLost
 	}
 	return err
-}
-
-// explainSSH gives a failure of ssh its kind, by messages that aren't translated.
-func explainSSH(err error, stderr string) error {
-	has := func(texts ...string) bool {
-		return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(stderr, text) })
-	}
-	switch {
-	case has("Host key verification failed"):
-		err = ErrHostKey
-	case has("Permission denied (", "Too many authentication failures"):
-		err = ErrLogin
-	case has("timed out"):
-		err = ErrTimeout
-	case has("Connection refused", "Could not resolve", "Connection closed by UNKNOWN"):
-		// The last is a proxy that failed, for whatever reason.
-	case has("_exchange_identification:", "Connection reset by", "Connection closed by"):
-		err = errDropped
-	}
-	if _, exited := errors.AsType[*osexec.ExitError](err); exited && lastLines(stderr) != "" {
-		return errors.New(lastLines(stderr))
-	}
-	return withOutput(err, stderr)
 }

@@ -51,7 +51,7 @@ func (o *openSSH) forward(ctx context.Context, addr string, flags ...string) (ne
 		why, _, _ = strings.Cut(why, "\n")
 		return nil, errors.New(why)
 	}
-	return nil, explainSSH(ErrConnectionLost, said.String())
+	return nil, explainSSH(said.String())
 }
 
 type sshStream struct {
