@@ -144,10 +144,9 @@ type wire struct {
 	heard atomic.Bool
 }
 
-func newWire(conn net.Conn) *wire { return &wire{Conn: conn} }
-
 func (w *wire) Read(p []byte) (int, error) {
 	n, err := w.Conn.Read(p)
 	w.heard.Store(true)
+	ackNow(w.Conn)
 	return n, err
 }

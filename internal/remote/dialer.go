@@ -60,6 +60,9 @@ type Dialer struct {
 	// logins counts successes, which show that a crowded sshd is making progress.
 	logins atomic.Int64
 
+	// starting is read-locked while an ssh logs in, so that Close can wait for its clean-up.
+	starting sync.RWMutex
+
 	mu    sync.Mutex
 	conns map[*Conn]struct{}
 }
@@ -103,6 +106,8 @@ func (d *Dialer) open(ctx context.Context, to config.Transport) (transport, erro
 		}
 		return d.dial(ctx, target)
 	case to.OpenSSH != nil:
+		d.starting.RLock()
+		defer d.starting.RUnlock()
 		return d.startOpenSSH(ctx, *to.OpenSSH)
 	case to.Localhost:
 		return &localhost{}, nil
@@ -132,6 +137,8 @@ func (d *Dialer) adopt(t transport) *Conn {
 // agents and control sockets.
 func (d *Dialer) Close() {
 	d.end()
+	d.starting.Lock()
+	defer d.starting.Unlock()
 	var closing sync.WaitGroup
 	d.mu.Lock()
 	for c := range d.conns {

@@ -74,7 +74,7 @@ func (d *Dialer) attempt(ctx context.Context, l *login) (*client, error) {
 			return nil, err
 		}
 		defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-		wire := newWire(conn)
+		wire := &wire{Conn: conn}
 		sshClient, err := l.handshake(ctx, wire)
 		if err != nil {
 			return nil, err

@@ -7,6 +7,7 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -17,6 +18,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"testing/iotest"
 	"time"
@@ -25,6 +27,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/nodectl/nodectl/config"
 	"github.com/nodectl/nodectl/internal/remote"
 	"github.com/nodectl/nodectl/internal/remote/sshtest"
 )
@@ -164,6 +167,40 @@ func TestHold(t *testing.T) {
 	})
 }
 
+func TestHoldEndsWhenTheProcessIsKilled(t *testing.T) {
+	type job struct {
+		Environ []string
+		To      config.Transport
+		Lock    string
+	}
+	const jobVariable = "NODECTL_TEST_HOLD"
+	if text := os.Getenv(jobVariable); text != "" {
+		var j job
+		require.NoError(t, json.Unmarshal([]byte(text), &j))
+		conn, err := remote.NewDialer(remote.Options{Environ: j.Environ}).Connect(t.Context(), j.To)
+		require.NoError(t, err)
+		_, err = conn.Hold(t.Context(), asUser(lockScript, j.Lock))
+		require.NoError(t, err)
+		require.Error(t, exec.Command("flock", "-n", j.Lock, "true").Run())
+		require.NoError(t, syscall.Kill(os.Getpid(), syscall.SIGKILL))
+	}
+	t.Parallel()
+	sshtest.Need(t, "flock")
+	s := sshtest.Start(t, sshtest.Config{})
+	system := s.OpenSSH(0)
+	system.OpenSSH.DisableMultiplexing = true // a master would outlive the test
+	for _, to := range []config.Transport{s.SSH(0), system, {Localhost: true}} {
+		lock := filepath.Join(t.TempDir(), "lock")
+		text, err := json.Marshal(job{s.Environ(), to, lock})
+		require.NoError(t, err)
+		child := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
+		child.Env = append(os.Environ(), jobVariable+"="+string(text))
+		out, err := child.CombinedOutput()
+		require.EqualError(t, err, "signal: killed", "%s", out)
+		sshtest.Run(t, "flock", "-w", "30", lock, "true")
+	}
+}
+
 func TestCancelReturnsWhileTheScriptRuns(t *testing.T) {
 	overAll(t, func(t *testing.T, conn *remote.Conn) {
 		running := filepath.Join(t.TempDir(), "running")
@@ -192,7 +229,9 @@ func TestDialFromTheHost(t *testing.T) {
 		require.NoError(t, errors.Join(err, response.Body.Close()))
 		require.Equal(t, "ok", string(body))
 
-		idle, err := conn.DialContext(t.Context(), "tcp", api.Listener.Addr().String())
+		quiet := httptest.NewServer(nil)
+		defer quiet.Close()
+		idle, err := conn.DialContext(t.Context(), "tcp", quiet.Listener.Addr().String())
 		require.NoError(t, err)
 		require.NoError(t, idle.SetDeadline(time.Now()))
 		_, err = idle.Read(make([]byte, 1))
@@ -248,26 +287,4 @@ func TestOpenSSHMultiplexing(t *testing.T) {
 	conn.Close()
 	require.Equal(t, 3, logged(s, "Accepted publickey"), "the user's master is used")
 	require.NoError(t, exec.Command("ssh", "-F", os.DevNull, "-S", socket, "-O", "check", "master").Run(), "and stays")
-}
-
-func BenchmarkConnectAndRun(b *testing.B) {
-	s := sshtest.Start(b, sshtest.Config{})
-	script := asUser(strings.Repeat(": a line of a script of a few kilobytes\n", 100))
-	for _, roundTrip := range []time.Duration{0, 30 * time.Millisecond} {
-		port := s.Port
-		if roundTrip > 0 {
-			port = sshtest.NewRelay(b, s.Port, roundTrip).Port
-		}
-		for name, transport := range map[string]transportOf{"ssh": (*sshtest.Server).SSH, "openSSH": (*sshtest.Server).OpenSSH} {
-			b.Run(fmt.Sprint(name, "/", roundTrip), func(b *testing.B) {
-				d := newDialer(b, s, remote.Options{})
-				for b.Loop() {
-					conn, err := d.Connect(b.Context(), at(transport(s, 0), "127.0.0.1", port))
-					require.NoError(b, err)
-					run(b, conn, script)
-					conn.Close()
-				}
-			})
-		}
-	}
 }

@@ -1,0 +1,20 @@
+package remote
+
+import (
+	"net"
+
+	"golang.org/x/sys/unix"
+)
+
+// ackNow sends the ACK that the kernel would delay. Until a session starts,
+// sshd holds a small packet back while the last is unacknowledged, which
+// otherwise stalls a login for 40 ms at a time.
+func ackNow(conn net.Conn) {
+	tcp, ok := conn.(*net.TCPConn)
+	if !ok {
+		return
+	}
+	if raw, err := tcp.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { _ = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_QUICKACK, 1) })
+	}
+}
