@@ -1,0 +1,137 @@
+package importer
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	"gopkg.in/yaml.v3"
+
+	"github.com/nodectl/nodectl/config"
+)
+
+// FromFile converts kops InstanceGroups, the output of aws eks describe-nodegroup
+// or that of terraform show -json. It knows them by their content.
+func FromFile(data []byte) (Result, error) {
+	if len(data) > config.MaxSize {
+		return Result{}, fmt.Errorf("the input is larger than %d MiB", config.MaxSize>>20)
+	}
+	var in input
+	if err := in.read(data); err != nil {
+		// Decoders quote the input, which must not reach a terminal as it is.
+		words := strings.FieldsFunc(err.Error(), func(r rune) bool { return r == ' ' || !strconv.IsPrint(r) })
+		return Result{}, errors.New(strings.Join(words, " "))
+	}
+	in.addKopsGroups()
+	if len(in.pools) == 0 && len(in.warnings) == 0 {
+		return Result{}, errors.New("found no node group; import reads the output of kops get ig -o yaml, aws eks describe-nodegroup and terraform show -json")
+	}
+	if err := in.addPools(in.pools); err != nil {
+		return Result{}, err
+	}
+	return in.result(), nil
+}
+
+// input gathers what the documents say.
+type input struct {
+	file
+	pools []pool
+	// A kops group can't be worked out until its Cluster, which may come later, is known.
+	kopsGroups, kopsClusters []kopsObject
+}
+
+// document is a JSON or YAML value whose type isn't known yet.
+type document struct {
+	decode func(into any) error
+	isList bool
+}
+
+// UnmarshalJSON keeps the value for later.
+func (d *document) UnmarshalJSON(data []byte) error {
+	data = bytes.Clone(data)
+	*d = document{func(into any) error { return json.Unmarshal(data, into) }, data[0] == '['}
+	return nil
+}
+
+// UnmarshalYAML keeps the value for later.
+func (d *document) UnmarshalYAML(n *yaml.Node) error {
+	*d = document{n.Decode, n.Kind == yaml.SequenceNode}
+	if n.Kind == yaml.ScalarNode {
+		d.decode = nil
+	}
+	return nil
+}
+
+func (in *input) read(data []byte) error {
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return fmt.Errorf("read the input as text: %w", err)
+	}
+	format, next := "YAML", yaml.NewDecoder(bytes.NewReader(data)).Decode
+	if start := bytes.TrimSpace(data); bytes.HasPrefix(start, []byte("{")) || bytes.HasPrefix(start, []byte("[")) {
+		format, next = "JSON", json.NewDecoder(bytes.NewReader(data)).Decode
+	}
+	for number := 1; ; number++ {
+		var doc document
+		err := next(&doc)
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+			err = fmt.Errorf("line %d: %w", bytes.Count(data[:min(int(syntax.Offset), len(data))], []byte("\n"))+1, err)
+		}
+		if err == nil {
+			err = in.add(doc, false)
+		}
+		if err != nil {
+			return fmt.Errorf("%s document %d: %w", format, number, err)
+		}
+	}
+}
+
+func (in *input) add(doc document, inList bool) error {
+	var outline struct {
+		Kind          string     `json:"kind" yaml:"kind"`
+		Items         []document `json:"items" yaml:"items"`
+		Nodegroup     *document  `json:"nodegroup" yaml:"nodegroup"`
+		NodegroupName string     `json:"nodegroupName" yaml:"nodegroupName"`
+		Format        string     `json:"format_version" yaml:"-"`
+		Terraform     string     `json:"terraform_version" yaml:"-"`
+	}
+	var err error
+	switch {
+	case doc.decode == nil:
+	case doc.isList:
+		err = doc.decode(&outline.Items)
+	default:
+		err = doc.decode(&outline)
+	}
+	switch {
+	case err != nil:
+		return err
+	case outline.Kind == "InstanceGroup" || outline.Kind == "Cluster":
+		return in.addKops(doc)
+	case outline.Nodegroup != nil && outline.Nodegroup.decode != nil:
+		return in.addEKS(*outline.Nodegroup)
+	case outline.NodegroupName != "":
+		return in.addEKS(doc)
+	case outline.Format != "":
+		return in.addTerraform(doc)
+	case outline.Terraform != "":
+		return errors.New("this is a raw state file; import the output of terraform show -json")
+	case inList && len(outline.Items) > 0:
+		return errors.New("found a list inside a list; flatten them")
+	}
+	for _, item := range outline.Items {
+		if err := in.add(item, true); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,125 @@
+// Package importer writes cluster files: from live Nodes, from other tools'
+// descriptions of node groups, and from nothing. It touches no network.
+package importer
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"gopkg.in/yaml.v3"
+
+	"github.com/nodectl/nodectl/config"
+)
+
+// Result is a cluster file, and what its reader should know about it.
+type Result struct {
+	YAML     []byte
+	Warnings []string
+}
+
+// values is the labels, taints and annotations of a Node or a group.
+type values = map[config.Key]string
+
+// text is a value that config.Load reads back unchanged.
+type text string
+
+var plainText = regexp.MustCompile(`^[A-Za-z]([\w./=:-]*[\w=])?$`)
+
+// MarshalYAML leaves simple text bare. The rest gets double quotes, the one style that holds anything.
+func (t text) MarshalYAML() (any, error) {
+	if plainText.MatchString(string(t)) {
+		return string(t), nil
+	}
+	return &yaml.Node{Kind: yaml.ScalarNode, Style: yaml.DoubleQuotedStyle, Value: strings.ReplaceAll(string(t), "$", "$$")}, nil
+}
+
+type section struct {
+	Apply []text `yaml:"apply"`
+}
+
+type sections struct {
+	Labels      section `yaml:"labels,omitempty"`
+	Taints      section `yaml:"taints,omitempty"`
+	Annotations section `yaml:"annotations,omitempty"`
+}
+
+type group struct {
+	Name       text     `yaml:"name"`
+	Selector   text     `yaml:"selector,omitempty"`
+	Nodes      []text   `yaml:"nodes,omitempty"`
+	AllowEmpty bool     `yaml:"allowEmpty,omitempty"`
+	Keys       sections `yaml:",inline"`
+}
+
+type host struct {
+	Hostname text     `yaml:"hostname"`
+	Keys     sections `yaml:",inline"`
+}
+
+// file is a cluster file in the making.
+type file struct {
+	Groups []group `yaml:"groups,omitempty"`
+	Hosts  []host  `yaml:"hosts,omitempty"`
+
+	groupNames map[string]bool
+	warnings   []string
+}
+
+func (f *file) warnf(format string, args ...any) {
+	f.warnings = append(f.warnings, fmt.Sprintf(format, args...))
+}
+
+// sections sorts values into their sections, and leaves out those that no file may apply.
+func (f *file) sections(owner string, all values) sections {
+	var s sections
+	byKind := map[config.Kind]*section{config.Label: &s.Labels, config.Taint: &s.Taints, config.Annotation: &s.Annotations}
+	for _, key := range slices.SortedFunc(maps.Keys(all), config.Key.Compare) {
+		if err := config.CheckEntry(key, all[key]); err != nil {
+			f.warnf("%q: left out a %s: %v", owner, key.Kind, err)
+		} else if !utf8.ValidString(all[key]) {
+			f.warnf("%q: left out %s %s, whose value isn't text", owner, key.Kind, key)
+		} else {
+			byKind[key.Kind].Apply = append(byKind[key.Kind].Apply, text(key.With(all[key])))
+		}
+	}
+	return s
+}
+
+var notInName = regexp.MustCompile(`[^\w.-]+`)
+
+// groupName makes a valid name that no other group has.
+func (f *file) groupName(wish string) text {
+	const longest = 63
+	fit := func(suffix string) string {
+		name := notInName.ReplaceAllString(wish, "-")
+		if name = strings.Trim(name[:min(len(name), longest-len(suffix))], "-_."); name == "" {
+			name = "group"
+		}
+		return name + suffix
+	}
+	name := fit("")
+	for i := 2; f.groupNames[name]; i++ {
+		name = fit("-" + strconv.Itoa(i))
+	}
+	if f.groupNames == nil {
+		f.groupNames = map[string]bool{}
+	}
+	f.groupNames[name] = true
+	return text(name)
+}
+
+func (f *file) result() Result {
+	out := bytes.NewBufferString(config.SchemaComment + "\napiVersion: " + config.APIVersion + "\nkind: Cluster\n")
+	encoder := yaml.NewEncoder(out)
+	encoder.SetIndent(2)
+	if err := encoder.Encode(map[string]*file{"spec": f}); err != nil {
+		panic(err) // a tree of valid text always encodes, and a buffer takes every write
+	}
+	return Result{YAML: out.Bytes(), Warnings: f.warnings}
+}
