@@ -84,7 +84,7 @@ func first[E any](list []E) *E {
 // in those, so the cost doesn't grow with hosts times inherited keys.
 func (d *decoder) checkLayering(c *Cluster) {
 	contested := contestedKeys(c.Groups)
-	narrowed := map[*Entry][]Entry{}
+	narrowed := make(map[*Entry][]Entry, len(c.Hosts))
 	narrowList := func(entries []Entry) []Entry {
 		kept, done := narrowed[first(entries)]
 		if !done {

@@ -28,9 +28,11 @@ type decoder struct {
 
 	anchors map[*yaml.Node]extent
 	// shared holds the nodes that an alias can reach.
-	shared    map[*yaml.Node]bool
-	memo      map[any]any
-	keyFaults map[keyUse]string
+	shared map[*yaml.Node]bool
+	memo   map[any]any
+	// These two are asked for each entry, which is too often for memo.
+	keyFaults   map[keyUse]string
+	sharedPairs map[sectionPair][]Entry
 
 	// What has been used of the limits.
 	copies, aliased, substituted int
@@ -38,13 +40,14 @@ type decoder struct {
 
 func newDecoder(environ []string) *decoder {
 	d := &decoder{
-		environ:   map[string]string{},
-		problems:  map[Problem]bool{},
-		warnings:  map[Problem]bool{},
-		anchors:   map[*yaml.Node]extent{},
-		shared:    map[*yaml.Node]bool{},
-		memo:      map[any]any{},
-		keyFaults: map[keyUse]string{},
+		environ:     map[string]string{},
+		problems:    map[Problem]bool{},
+		warnings:    map[Problem]bool{},
+		anchors:     map[*yaml.Node]extent{},
+		shared:      map[*yaml.Node]bool{},
+		memo:        map[any]any{},
+		keyFaults:   map[keyUse]string{},
+		sharedPairs: map[sectionPair][]Entry{},
 	}
 	for _, entry := range environ {
 		name, value, _ := strings.Cut(entry, "=")

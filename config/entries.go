@@ -18,7 +18,9 @@ const (
 	verbCount
 )
 
-func (v verb) String() string { return [...]string{"install", "apply", "delete"}[v] }
+func verbNames() []string { return []string{"install", "apply", "delete"} }
+
+func (v verb) String() string { return verbNames()[v] }
 
 // section reads the entries of one kind under one verb, in all their spellings.
 type section struct {
@@ -123,26 +125,32 @@ func (s section) appendText(d *decoder, entries []Entry, pos Position, text stri
 }
 
 func (s section) appendPairs(d *decoder, entries []Entry, pairs []pair) []Entry {
-	type use struct {
-		section
-		pair
-	}
 	for _, p := range pairs {
-		if d.shared[p.key] {
-			entries = append(entries, once(d, use{s, p}, func() []Entry { return s.appendPair(d, nil, p) })...)
-		} else {
-			entries = s.appendPair(d, entries, p)
+		if own, known := d.sharedPairs[sectionPair{s, p}]; known {
+			entries = append(entries, own...)
+			continue
+		}
+		start := len(entries)
+		if entries = s.appendPair(d, entries, p); d.shared[p.key] {
+			d.sharedPairs[sectionPair{s, p}] = slices.Clone(entries[start:])
 		}
 	}
 	return entries
 }
 
+type sectionPair struct {
+	section
+	pair
+}
+
 // appendPair reads name: value. A taint's value is [value:]Effect.
 func (s section) appendPair(d *decoder, entries []Entry, p pair) []Entry {
 	entry := Entry{Key: Key{Kind: s.kind, Name: p.key.Value}, Pos: d.pos(p.key)}
-	if name := closest(entry.Name, []string{"install", "apply", "delete"}); p.value.Kind != yaml.ScalarNode && name != "" && name != entry.Name {
-		d.errorf(entry.Pos, "unknown section %s; did you mean %q?", quote(entry.Name), name)
-		return entries
+	if p.value.Kind != yaml.ScalarNode {
+		if name := closest(entry.Name, verbNames()); name != "" && name != entry.Name {
+			d.errorf(entry.Pos, "unknown section %s; did you mean %q?", quote(entry.Name), name)
+			return entries
+		}
 	}
 	var ok bool
 	if entry.Value, ok = d.text(p.value); !ok {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/google/shlex"
 
@@ -22,7 +23,7 @@ type installFlags struct {
 }
 
 func flagsShape() shape[*installFlags] {
-	return convert(list(place(line())), func(d *decoder, _ Position, items []placed[string]) *installFlags {
+	return convert(list(place(anyText())), func(d *decoder, _ Position, items []placed[string]) *installFlags {
 		f := &installFlags{}
 		for _, flag := range d.splitFlags(items) {
 			f.add(d, flag)
@@ -70,10 +71,14 @@ func (d *decoder) splitFlags(items []placed[string]) []placed[string] {
 }
 
 func shellWords(text string) ([]string, error) {
+	text = strings.TrimRight(text, "\n") // as a folded block leaves
+	if strings.ContainsFunc(text, unicode.IsControl) {
+		return nil, errControl
+	}
 	if strings.ContainsAny(text, curlyQuotes) {
 		return nil, errors.New(`this flag holds curly quotes; write straight ones (")`)
 	}
-	// shlex would take # for a comment. NUL can stand in, as flags have no control characters.
+	// shlex would take # for a comment. NUL can stand in, as there is none in the text.
 	words, err := shlex.Split(strings.ReplaceAll(text, "#", "\x00"))
 	if err != nil {
 		return nil, errors.New("this flag has an open quote or ends in a backslash; close it")

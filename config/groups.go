@@ -87,7 +87,7 @@ type groupDraft struct {
 func (d *decoder) draftGroups(entries []placed[patch[level]]) (inOrder []*groupDraft, byName map[string]*groupDraft) {
 	byName = map[string]*groupDraft{}
 	for _, entry := range entries {
-		own := d.layer(level{}, entry.value)
+		own := new(level).lay(d, entry.value)
 		group := own.group
 		group.Pos = entry.pos
 		if group.index != nil {

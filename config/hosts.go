@@ -30,18 +30,17 @@ type lineage struct {
 	next   map[*groupDraft]*lineage
 }
 
+// levelCost is about how many entries would fill the memory of one level.
+const levelCost = 10
+
 // inherit follows a host's groups from the defaults, and works each sequence out once.
-func (d *decoder) inherit(from *lineage, own patch[level], groups map[string]*groupDraft) *lineage {
-	e := own.find("groups")
-	if e == nil {
-		return from
-	}
-	var named level
-	e.apply(&named)
-	d.spend(d.pos(e.key), len(named.memberOf))
-	for _, name := range named.memberOf {
+func (d *decoder) inherit(from *lineage, names []placed[string], groups map[string]*groupDraft) *lineage {
+	for _, name := range names {
+		if d.spend(name.pos, 1); d.halted {
+			break
+		}
 		switch g := groups[name.value]; {
-		case d.halted || name.value == "":
+		case name.value == "":
 		case g == nil && len(groups) == 0:
 			d.errorf(name.pos, "unknown group %s; define it under spec.groups", quote(name.value))
 		case g == nil:
@@ -53,18 +52,17 @@ func (d *decoder) inherit(from *lineage, own patch[level], groups map[string]*gr
 			d.errorf(name.pos, "group %s is listed twice; keep one", g.Name)
 		default:
 			g.used = true
-			d.spend(name.pos, len(from.groups))
-			from.next[g] = &lineage{d.layer(*from.level, g.settings), slices.Concat(from.groups, []*Group{g.Group}), map[*groupDraft]*lineage{}}
+			d.spend(name.pos, levelCost+len(from.groups))
+			from.next[g] = &lineage{new(*from.level).lay(d, g.settings), slices.Concat(from.groups, []*Group{g.Group}), map[*groupDraft]*lineage{}}
 			from = from.next[g]
 		}
 	}
 	return from
 }
 
-func (d *decoder) draftHost(entry placed[patch[level]], inherited *lineage) hostDraft {
-	l := d.layer(*inherited.level, entry.value)
+func (d *decoder) draftHost(entry placed[patch[level]], l *level, groups []*Group) hostDraft {
 	h := hostDraft{Host: new(l.host), own: entry.value, declared: l.declared}
-	h.Pos, h.Groups, h.Transport = entry.pos, inherited.groups, d.transport(entry.value, l.transports)
+	h.Pos, h.Groups, h.Transport = entry.pos, groups, d.transport(entry.value, l.transports)
 	switch {
 	case l.single && h.Role.IsController():
 		h.Role = Single

@@ -66,9 +66,12 @@ func SystemKey(key Key) bool {
 		return true
 	}
 	switch key.Name {
-	case "node.kubernetes.io/exclude-from-external-load-balancers", "node.kubernetes.io/out-of-service",
+	case "node.kubernetes.io/exclude-from-external-load-balancers", "node.kubernetes.io/out-of-service", "node.kubernetes.io/shutdown",
 		"ToBeDeletedByClusterAutoscaler", "DeletionCandidateOfClusterAutoscaler", "agentpool":
 		return true
+	}
+	if inDomain(key.Name, "nvidia.com") { // its operator writes the labels, and people the taint
+		return key.Kind != Taint
 	}
 	// These parts of kubernetes.io are set aside for people.
 	if key.Kind != Annotation && (strings.HasPrefix(key.Name, "node.kubernetes.io/") || inDomain(key.Name, "node-restriction.kubernetes.io")) {

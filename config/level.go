@@ -27,14 +27,14 @@ type level struct {
 	group      Group
 }
 
-// layer lays one patch over what is inherited.
-func (d *decoder) layer(l level, p patch[level]) *level {
+// lay puts one patch over what the level holds already.
+func (l *level) lay(d *decoder, p patch[level]) *level {
 	l.declared, l.fieldFlags = declared{}, nil
-	p.apply(&l)
+	p.apply(l)
 	for _, flag := range l.fieldFlags {
-		d.moveToField(&l, p, flag)
+		d.moveToField(l, p, flag)
 	}
-	return &l
+	return l
 }
 
 // levelShapes returns the shapes of defaults, a group and a host.

@@ -134,11 +134,18 @@ func enablesDynamicConfig(h *Host) bool {
 // resolve works inheritance out. It drafts everything first, so that a file which
 // is past the limit on copies is refused before any is made.
 func (d *decoder) resolve(c *Cluster, draft *clusterDraft) {
-	defaults := &lineage{level: d.layer(level{}, draft.defaults), next: map[*groupDraft]*lineage{}}
+	defaults := &lineage{level: new(level).lay(d, draft.defaults), next: map[*groupDraft]*lineage{}}
 	groups, groupsByName := d.draftGroups(draft.groups)
 	hosts := make([]hostDraft, len(draft.hosts))
+	var scratch level // large, so one serves every host
 	for i, entry := range draft.hosts {
-		hosts[i] = d.draftHost(entry, d.inherit(defaults, entry.value, groupsByName))
+		scratch.memberOf = nil
+		if e := entry.value.find("groups"); e != nil {
+			e.apply(&scratch)
+		}
+		inherited := d.inherit(defaults, scratch.memberOf, groupsByName)
+		scratch = *inherited.level
+		hosts[i] = d.draftHost(entry, scratch.lay(d, entry.value), inherited.groups)
 	}
 	if d.halted {
 		return

@@ -41,7 +41,7 @@ var (
 	lineOfError   = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
 	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced`)
 	tabIndent     = regexp.MustCompile(`(?m)^[ -]*\t`)
-	wideIndent    = regexp.MustCompile(`(?m)^[ -]*[\x{a0}\x{2000}-\x{200b}\x{3000}]`)
+	wideSpace     = regexp.MustCompile(`(?m)^[ -]*(?:\w+:)?[\x{a0}\x{2000}-\x{200b}\x{3000}]`)
 )
 
 // syntaxError adds what yaml.v3 leaves out: often the place, and always the fix.
@@ -58,10 +58,10 @@ func (d *decoder) syntaxError(err error) {
 		lineStart := strings.LastIndexByte(before, '\n') + 1
 		return Position{pos.File, strings.Count(before, "\n") + 1, utf8.RuneCountInString(before[lineStart:]) + 1}
 	}
-	// yaml.v3 names the line of the fault, or of a value that starts just before it.
+	// The line that yaml.v3 names can be a little off.
 	near := func(re *regexp.Regexp) (Position, bool) {
 		start := 0
-		for range pos.Line - 1 {
+		for range pos.Line - 2 {
 			start += strings.IndexByte(text[start:], '\n') + 1
 		}
 		m := re.FindStringIndex(text[start:])
@@ -79,10 +79,12 @@ func (d *decoder) syntaxError(err error) {
 		d.errorf(at(strings.Index(text, "*"+m[1])), "this alias has no anchor before it; define one, or put a value that starts with * in quotes")
 	} else if found, ok := near(tabIndent); ok {
 		d.errorf(found, "YAML can't be indented with tabs; use spaces")
-	} else if found, ok := near(wideIndent); ok {
-		d.errorf(found, "this line is indented with a no-break or wide space; use plain spaces")
+	} else if found, ok := near(wideSpace); ok {
+		d.errorf(found, "this is a no-break or wide space; use a plain one")
+	} else if fence := strings.Index("\n"+text, "\n```"); fence >= 0 {
+		d.errorf(at(fence), "this is a Markdown fence; remove the lines that start with ```")
 	} else {
-		d.errorf(pos, "invalid YAML at or just below this line: %s; check the indentation, and put values with special characters in straight quotes", message)
+		d.errorf(pos, "invalid YAML at or near this line: %s; check the indentation, and put values with special characters in straight quotes", message)
 	}
 }
 

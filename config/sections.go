@@ -69,7 +69,7 @@ func (s sections) appendVerbs(d *decoder, parts []part, n *yaml.Node, inList boo
 		case v == verbCount && p.value.Kind == yaml.ScalarNode && !isNull(p.value):
 			d.errorf(d.pos(p.key), "%s stands beside the sections install, apply and delete; move it under one of them", quote(p.key.Value))
 		case v == verbCount:
-			d.unknownField(p.key, s.kind.String()+"s", []string{"install", "apply", "delete"})
+			d.unknownField(p.key, s.kind.String()+"s", verbNames())
 		case v == installVerb && s.kind == Annotation:
 			d.errorf(d.pos(p.key), "a kubelet can't set annotations; move them to apply")
 		case inList && p.value.Kind == yaml.MappingNode && isSpelledOut(d.pairs(p.value)):

@@ -134,6 +134,11 @@ func TestOtherWrappings(t *testing.T) {
 	}
 }
 
+func TestUnknownDocumentIsNamed(t *testing.T) {
+	result := imported(t, strings.Replace(sample(t, "kops.yaml"), "InstanceGroup", "instancegroup", 1))
+	require.Contains(t, result.Warnings[0], `kind "instancegroup"`)
+}
+
 func TestBadInput(t *testing.T) {
 	for input, want := range map[string]string{
 		"":                          "found no node group",
@@ -145,7 +150,7 @@ func TestBadInput(t *testing.T) {
 		"&a\nitems: [*a]":           "list inside a list",
 		`{"terraform_version": "1.9.0", "resources": []}`:                       "terraform show -json",
 		`{"nodegroupName": "a"} {"nodegroupName": "a", "labels": {"k": "v"}}`:   "described twice",
-		`{"nodegroupName": "a b"}`:                                              "no group could be imported",
+		`{"nodegroupName": "a b"}`:                                              `left out group "a b"`,
 		"kind: InstanceGroup\nmetadata: {name: a}\nspec: {minSize: \"\\e[2J\"}": "line 3",
 	} {
 		_, err := FromFile([]byte(input))

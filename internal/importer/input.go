@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -29,11 +30,12 @@ func FromFile(data []byte) (Result, error) {
 		return Result{}, errors.New(strings.Join(words, " "))
 	}
 	in.addKopsGroups()
-	if len(in.pools) == 0 && len(in.warnings) == 0 {
-		return Result{}, errors.New("found no node group; import reads the output of kops get ig -o yaml, aws eks describe-nodegroup and terraform show -json")
-	}
 	if err := in.addPools(in.pools); err != nil {
 		return Result{}, err
+	}
+	if len(in.Groups) == 0 {
+		const none = "found no node group; import reads the output of kops get ig -o yaml, aws eks describe-nodegroup and terraform show -json"
+		return Result{}, errors.New(strings.Join(slices.Insert(slices.Compact(in.warnings), 0, none), "\n"))
 	}
 	return in.result(), nil
 }
@@ -88,6 +90,8 @@ func (in *input) read(data []byte) error {
 		}
 		if err == nil {
 			err = in.add(doc, false)
+		} else {
+			err = fmt.Errorf("%w; import the tool's output as it printed it", err)
 		}
 		if err != nil {
 			return fmt.Errorf("%s document %d: %w", format, number, err)
@@ -127,6 +131,8 @@ func (in *input) add(doc document, inList bool) error {
 		return errors.New("this is a raw state file; import the output of terraform show -json")
 	case inList && len(outline.Items) > 0:
 		return errors.New("found a list inside a list; flatten them")
+	case doc.decode != nil && !doc.isList && outline.Items == nil && outline.Kind != "SSHCredential":
+		in.warnf("left out a document of kind %q that describes no node group", outline.Kind)
 	}
 	for _, item := range outline.Items {
 		if err := in.add(item, true); err != nil {

@@ -2,7 +2,6 @@ package importer
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -60,9 +59,6 @@ func (f *file) addPools(pools []pool) error {
 			g.Nodes, byName = namePatterns(p, pools), true
 		}
 		f.Groups = append(f.Groups, g)
-	}
-	if len(f.Groups) == 0 {
-		return errors.New("no group could be imported: " + strings.Join(f.warnings, "; "))
 	}
 	if byName {
 		f.warnf("kops groups also match the Nodes whose names start with theirs; if the cluster has groups that aren't in this input, check nodes before you apply")

@@ -1,0 +1,145 @@
+package config
+
+import (
+	"fmt"
+	"runtime"
+	"strings"
+	"testing"
+	"unicode"
+
+	"github.com/stretchr/testify/require"
+	"gopkg.in/yaml.v3"
+)
+
+// repeat formats a line for each number below n.
+func repeat(n int, format string) string {
+	var b strings.Builder
+	for i := range n {
+		fmt.Fprintf(&b, format, i)
+	}
+	return b.String()
+}
+
+// fleet is a file of hosts, each made from the format, that can use an anchor of many labels.
+func fleet(hosts, keys int, format string) string {
+	return "x-big: &big\n" + repeat(keys, "  example.com/k%d: v\n") + `spec:
+  defaults: {labels: *big}
+  groups: [{name: g, labels: *big}]
+  hosts:
+` + repeat(hosts, format)
+}
+
+const (
+	typicalHost = `    - role: worker
+      groups: [g]
+      ssh: {address: n%[1]d.example.com, user: ops}
+      labels:
+        install: [topology.kubernetes.io/zone=a]
+        apply: [node-role.kubernetes.io/worker=, example.com/asset=a%[1]d]
+`
+	sharingHost = "    - {hostname: n%d, groups: [g], labels: *big}\n"
+	mergingHost = "    - {hostname: n%d, labels: {<<: *big, own: v}}\n"
+)
+
+func allocated(work func()) uint64 {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	work()
+	runtime.ReadMemStats(&after)
+	return after.TotalAlloc - before.TotalAlloc
+}
+
+func TestSharedAnchorIsDecodedOnce(t *testing.T) {
+	cost := func(keys int) uint64 {
+		text := fleet(5000, keys, sharingHost)
+		return allocated(func() {
+			c := load(t, text)
+			require.Len(t, c.Hosts[4999].Rules.Apply, keys)
+			require.Same(t, &c.Hosts[0].Rules.Apply[0], &c.Hosts[4999].Rules.Apply[0])
+		})
+	}
+	require.Less(t, cost(1000), cost(10)*3/2)
+}
+
+func TestLimits(t *testing.T) {
+	bomb := func(first, next string) string {
+		text := "x-0: &a0 " + first + "\n"
+		for i := 1; i < 12; i++ {
+			text += fmt.Sprintf("x-%d: &a%[1]d "+next+"\n", i, strings.Repeat(fmt.Sprintf("*a%d, ", i-1), 9))
+		}
+		return text
+	}
+	chain := "x-0: &a0 []\n"
+	for i := 1; i < 200; i++ {
+		chain += fmt.Sprintf("x-%d: &a%[1]d [*a%d]\n", i, i-1)
+	}
+	for _, bad := range []badFile{
+		{strings.Repeat("#", MaxSize+1), "larger than 64 MiB"},
+		{"spec: " + strings.Repeat("[", 200) + strings.Repeat("]", 200), "nested more than 100"},
+		{"spec: " + strings.Repeat("[", 100_000), "max depth"},
+		{chain, "nested more than 100"},
+		{bomb("[a]", "[%[2]s]") + inSpec("k0s: {config: {a: *a11}}"), "aliases add more than"},
+		{bomb("{a: b}", "{<<: [%[2]s]}"), "copy more than"},
+		{fleet(4000, 4000, mergingHost), "copy more than"},
+		{fleet(4000, 4000, "    - {hostname: n%d, labels: [*big, a=b]}\n"), "copy more than"},
+		{fleet(4000, 4000, "    - {hostname: n%d, labels: *big, annotations: [a=b]}\n"), "copy more than"},
+		{fleet(2000, 1, "    - {hostname: n%d, bad: 1}\n"), "stopped after 1000 problems"},
+	} {
+		sources := []Source{{Name: "f", Data: []byte(bad.text)}}
+		require.Less(t, allocated(func() {
+			_, err := Load(sources, nil)
+			require.ErrorContains(t, err, bad.want)
+		}), uint64(200<<20), bad.want)
+	}
+}
+
+func FuzzLoad(f *testing.F) {
+	for _, text := range goodFiles(f) {
+		f.Add(text)
+	}
+	for _, bad := range append(badShapes(), badValues()...) {
+		f.Add(bad.text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		if strings.Contains(text, "src") || strings.Contains(text, "manifests") {
+			t.Skip("would read this machine's files")
+		}
+		c, err := tryLoad(text, "A=b")
+		if err != nil {
+			var problems Problems
+			require.ErrorAs(t, err, &problems)
+			for _, p := range problems {
+				require.Positive(t, min(p.Pos.Line, p.Pos.Column), p)
+				require.False(t, strings.ContainsFunc(p.Message, unicode.IsControl), p)
+			}
+			return
+		}
+		for _, h := range c.Hosts {
+			require.NotEmpty(t, h.Name)
+			resolved(t, c, h)
+		}
+	})
+}
+
+// BenchmarkLoad runs beside the floor: yaml.v3 parsing the same bytes into Nodes.
+func BenchmarkLoad(b *testing.B) {
+	for _, file := range []struct {
+		name, host string
+		keys       int
+	}{{"typical", typicalHost, 100}, {"shared", sharingHost, 500}, {"merged", mergingHost, 20}} {
+		for _, hosts := range []int{5000, 50_000} {
+			data := []byte(fleet(hosts, file.keys, file.host))
+			b.Run(fmt.Sprintf("%s/%d/yaml", file.name, hosts), func(b *testing.B) {
+				for b.Loop() {
+					require.NoError(b, yaml.Unmarshal(data, new(yaml.Node)))
+				}
+			})
+			b.Run(fmt.Sprintf("%s/%d/load", file.name, hosts), func(b *testing.B) {
+				for b.Loop() {
+					_, err := Load([]Source{{Data: data}}, nil)
+					require.NoError(b, err)
+				}
+			})
+		}
+	}
+}
