@@ -78,14 +78,16 @@ func newCgroupsV2(mount, dir string) (*cgroups, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &cgroups{
-		Parents: []string{filepath.Join(mount, cgroupName)},
-		Enabled: slices.DeleteFunc(slices.Clone(available), func(name string) bool { return slices.Contains(enabled, name) }),
+	c := &cgroups{Parents: []string{filepath.Join(mount, cgroupName)}}
+	for _, name := range []string{"cpu", "cpuset", "io", "memory", "pids"} { // what kubeadm asks for
+		if slices.Contains(available, name) && !slices.Contains(enabled, name) {
+			c.Enabled = append(c.Enabled, name)
+		}
 	}
 	if err := c.create(dir); err != nil {
 		return nil, err
 	}
-	return c, errors.Join(control(mount, "+", c.Enabled), control(c.Parents[0], "+", available))
+	return c, errors.Join(control(mount, "+", c.Enabled), control(c.Parents[0], "+", append(enabled, c.Enabled...)))
 }
 
 func (c *cgroups) create(dir string) error {

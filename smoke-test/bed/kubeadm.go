@@ -5,6 +5,7 @@ package bed
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"k8s.io/client-go/kubernetes"
 )
@@ -24,7 +25,7 @@ apiServer:
 `
 
 // Kubeadm builds a cluster on Prepared hosts with kubeadm alone, waits until its Nodes are Ready and
-// returns the controller's Clientset. The cluster has an audit log, and no CoreDNS or kube-proxy.
+// returns the controller's Clientset. The cluster has an audit log, and stand-ins for its add-ons.
 func Kubeadm(ctx context.Context, controller *Host, workers ...*Host) (*kubernetes.Clientset, error) {
 	hosts := append([]*Host{controller}, workers...)
 	if err := requireKind(Prepared, hosts...); err != nil {
@@ -33,15 +34,19 @@ func Kubeadm(ctx context.Context, controller *Host, workers ...*Host) (*kubernet
 	ctx, cancel := context.WithTimeout(ctx, clusterTimeout)
 	defer cancel()
 
+	var flag string
+	if strings.HasPrefix(controller.bed.Version, "v1.30.") {
+		flag = "--skip-phases=preflight" // it needs crictl, which hosts lack
+	}
 	const enable = "systemctl --quiet enable kubelet\n"
 	join, err := controller.exec(ctx, enable+`cat >/root/kubeadm.yaml
-kubeadm init --config /root/kubeadm.yaml --skip-phases addon/coredns,addon/kube-proxy >&2
-kubeadm token create --print-join-command`, fmt.Sprintf(kubeadmConfig, controller.bed.Version))
+kubeadm init --config /root/kubeadm.yaml $1 >&2
+kubeadm token create --print-join-command`, fmt.Sprintf(kubeadmConfig, controller.bed.Version), flag)
 	if err != nil {
 		return nil, fmt.Errorf("kubeadm init: %w", err)
 	}
 	if err := Each(workers, func(h *Host) error {
-		_, err := h.Exec(ctx, enable+join)
+		_, err := h.Exec(ctx, enable+strings.TrimSpace(join)+" "+flag)
 		return err
 	}); err != nil {
 		return nil, fmt.Errorf("kubeadm join: %w", err)

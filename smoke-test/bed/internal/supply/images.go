@@ -12,7 +12,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -62,13 +61,14 @@ func Images(ctx context.Context, version string) (string, error) {
 }
 
 func writeImage(repository, tag, program string) error {
-	layer, err := packLayer(program)
+	command := filepath.Base(repository)
+	layer, err := packLayer(program, command)
 	if err != nil {
 		return err
 	}
 	config := fmt.Appendf(nil, `{"architecture":%q,"os":"linux",
 "config":{"Env":["PATH=/usr/local/bin"],"Entrypoint":[%q]},
-"rootfs":{"type":"layers","diff_ids":[%q]}}`, runtime.GOARCH, filepath.Base(program), digest(layer))
+"rootfs":{"type":"layers","diff_ids":[%q]}}`, runtime.GOARCH, command, digest(layer))
 	manifest := fmt.Appendf(nil, `{"schemaVersion":2,"mediaType":"application/vnd.oci.image.manifest.v1+json",
 "config":{"mediaType":"application/vnd.oci.image.config.v1+json","digest":%q,"size":%d},
 "layers":[{"mediaType":"application/vnd.oci.image.layer.v1.tar","digest":%q,"size":%d}]}`,
@@ -90,9 +90,9 @@ func writeImage(repository, tag, program string) error {
 
 func digest(content []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(content)) }
 
-// packLayer is a tar archive of program. conda-forge's programs link no library but do name an ELF
-// loader, so the machine's goes in too.
-func packLayer(program string) ([]byte, error) {
+// packLayer is a tar archive with program as command. conda-forge's programs link no library but do
+// name an ELF loader, so the machine's goes in too.
+func packLayer(program, command string) ([]byte, error) {
 	loader, err := elfLoader(program)
 	if err != nil {
 		return nil, err
@@ -110,7 +110,7 @@ func packLayer(program string) ([]byte, error) {
 		_, err = archive.Write(content)
 		return err
 	}
-	err = add(path.Join("usr/local/bin", filepath.Base(program)), program)
+	err = add("usr/local/bin/"+command, program)
 	if loader != "" {
 		err = errors.Join(err, add(strings.TrimPrefix(loader, "/"), loader))
 	}

@@ -29,12 +29,22 @@ const (
 	pauseSource = `package main
 
 import (
+	"net/http"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"syscall"
 )
 
 func main() {
+	if len(os.Args) > 1 && os.Args[1] == "-v" { // the Job that kubeadm upgrade runs as a health check
+		return
+	}
+	if filepath.Base(os.Args[0]) == "coredns" {
+		healthy := http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})
+		go http.ListenAndServe(":8080", healthy)
+		go http.ListenAndServe(":8181", healthy)
+	}
 	stop := make(chan os.Signal, 1)
 	signal.Notify(stop, syscall.SIGINT, syscall.SIGTERM)
 	<-stop
@@ -156,7 +166,8 @@ func Etcd(ctx context.Context) (string, error) {
 	return filepath.Join(dir, "etcd"), err
 }
 
-// pause returns the path of a program that waits to be stopped.
+// pause returns the path of a program that waits to be stopped. Named coredns, it also passes
+// the probes of that Deployment.
 func pause(ctx context.Context) (string, error) {
 	dir, err := cache.Dir(ctx, cache.Keyed("pause", pauseSource), func(dir string) error {
 		if err := os.WriteFile(filepath.Join(dir, "pause.go"), []byte(pauseSource), 0o644); err != nil {
