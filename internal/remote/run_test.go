@@ -212,7 +212,7 @@ func TestCancelReturnsWhileTheScriptRuns(t *testing.T) {
 		}()
 		eventually(t, func() bool { return exists(running) })
 		cancel(errors.New("another host's failure"))
-		require.Equal(t, context.Canceled, <-result)
+		require.ErrorIs(t, <-result, context.Canceled)
 		require.Equal(t, "usable\n", run(t, conn, asUser("echo usable")))
 	})
 }
