@@ -69,6 +69,11 @@ func (d *decoder) draftHost(entry placed[patch[level]], l *level, groups []*Grou
 	case l.enableWorker && h.Role == Controller:
 		h.Role = ControllerWorker
 	}
+	for _, flag := range l.fieldFlags {
+		if name, _ := argv.Cut(flag.value); h.Role == Worker && (name == "--single" || name == "--enable-worker") {
+			d.errorf(flag.pos, "%s is for a controller; remove it, or change the role", name)
+		}
+	}
 	if h.Reachable() {
 		h.flags, h.environment, h.files, h.hooks = l.flags, l.environment, l.files, l.hooks
 	}

@@ -150,6 +150,7 @@ func badValues() []badFile {
 		{"apiVersion: k0sctl.k0sproject.io/v1beta1\n" + onKubeadm(""), "one distribution"},
 		{inSpec("k0s: , hosts: [{ssh: {address: a}}]"), "needs a role"},
 		{inSpec("k0s: , hosts: [{role: worker, ssh: {address: a}}]"), "needs a controller"},
+		{inSpec("k0s: , hosts: [{role: controller, ssh: {address: a}}, {role: worker, ssh: {address: b}, installFlags: [--single]}]"), "is for a controller"},
 		{inSpec("k0s: , hosts: [{role: single, ssh: {address: a}}, {hostname: b}]"), "cluster of one host"},
 		{inSpec("k0s: , hosts: [{role: controller, ssh: {address: a}, labels: [a=b]}]"), "has no Node"},
 		{inSpec("k0s: , hosts: [{role: controller, ssh: {address: a}}, {hostname: b, environment: {A: b}}]"), "needs a way to the host"},

@@ -58,6 +58,9 @@ type document struct {
 func (d *document) UnmarshalJSON(data []byte) error {
 	data = bytes.Clone(data)
 	*d = document{func(into any) error { return json.Unmarshal(data, into) }, data[0] == '['}
+	if string(data) == "null" {
+		d.decode = nil
+	}
 	return nil
 }
 
