@@ -1,0 +1,45 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+)
+
+// NeedsConsent reports whether a change may be made only when asked for.
+func (c Change) NeedsConsent() bool {
+	return c.evicts() && c.Reason != Registering || c.Reason == Pruned || c.Owner != ""
+}
+
+// Consent says what in the plan needs a yes. It is empty where the plan runs unasked.
+func (p *Plan) Consent() []string {
+	var asks []string
+	ask := func(n int, format, noun string) {
+		if n > 0 {
+			asks = append(asks, fmt.Sprintf(format, Count(n, noun)))
+		}
+	}
+	nodesWith := func(test func(Change) bool) int {
+		return len(filter(p.Nodes, func(n *Node) bool { return slices.ContainsFunc(n.Changes, test) }))
+	}
+	ask(nodesWith(func(c Change) bool { return c.evicts() && c.Reason != Registering }), "puts a NoExecute taint on %s", "Node")
+	ask(len(p.Impact.Unscheduling), "takes DaemonSet pods off %s", "Node")
+	ask(nodesWith(func(c Change) bool { return c.Reason == Pruned }), "prunes %s", "Node")
+	ask(nodesWith(func(c Change) bool { return c.Owner != "" }), "overwrites another file's keys on %s", "Node")
+	ask(len(p.Taking(Restart)), "restarts %s", "host")
+	ask(len(p.Taking(Upgrade)), "upgrades %s", "host")
+	ask(len(p.Taking(Remove)), "removes %s", "host")
+	ask(len(p.Taking(Wipe)), "wipes %s", "host")
+	ask(len(filter(p.Taking(Init, Join), func(h *Host) bool { return h.Facts.WipesFirst })), "wipes a failed install from %s", "host")
+	return asks
+}
+
+// Exceeds returns an error where the plan holds a change that needs consent, and the approved plan doesn't.
+func (n *Node) Exceeds(approved *Node) error {
+	for _, change := range n.Changes {
+		same := func(c Change) bool { return c.Key == change.Key && c.New == change.New && c.NeedsConsent() }
+		if change.NeedsConsent() && !slices.ContainsFunc(approved.Changes, same) {
+			return fmt.Errorf("it changed after the plan was made, and the %s %s would now need consent: run again", change.Kind, change.Key)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,49 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/nodectl/nodectl/config"
+)
+
+// planFlags brings a registered host's kubelet flags into line with its Node's plan.
+func (b *builder) planFlags(host *Host, n *Node) {
+	if err := host.Facts.FlagsErr; err != nil {
+		if len(n.Rules.Install) > 0 {
+			b.fail(HostSubject(host.Host), fmt.Errorf("install can't be honoured: %w", err))
+		}
+		return
+	}
+	host.Flags = FlagChanges(host.Facts.Flags, n)
+}
+
+// FlagChanges compares the labels and taints in a kubelet's flags with the plan for its Node.
+func FlagChanges(flags map[config.Key]string, n *Node) []Change {
+	changes := installChanges(flags, n.Rules)
+	for key, have := range flags {
+		entry, applied := Find(n.Rules.Apply, key)
+		switch {
+		case key == Gate():
+			changes = append(changes, Change{Key: key, Op: Delete, Reason: Registering})
+		case !config.Reasserted(key) || names(n.Rules.Install, key):
+		case applied && entry.Value != have:
+			changes = append(changes, Change{Key: key, Op: Update, Old: have, New: entry.Value, Reason: WouldRevert})
+		case deletes(n.Rules, key) || slices.ContainsFunc(n.Changes, func(c Change) bool { return c.Key == key && c.Op == Delete }):
+			changes = append(changes, Change{Key: key, Op: Delete, Old: have, Reason: WouldRevert})
+		}
+	}
+	sortChanges(changes)
+	return changes
+}
+
+func installChanges(flags map[config.Key]string, rules config.Rules) []Change {
+	var changes []Change
+	for _, entry := range rules.Install {
+		have, present := flags[entry.Key]
+		if change, differs := set(entry.Key, entry.Value, have, present); differs {
+			changes = append(changes, change)
+		}
+	}
+	return changes
+}

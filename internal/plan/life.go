@@ -1,0 +1,137 @@
+package plan
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/nodectl/nodectl/config"
+)
+
+// DisruptionKey marks a Node that nodectl has cordoned or tainted for a while, and says which.
+const DisruptionKey = config.OwnPrefix + "disruption"
+
+func (b *builder) provisions() bool { return b.cluster.Provisions() && !b.APIOnly }
+
+// joins reports whether the host is to be installed.
+func (b *builder) joins(host *Host) bool {
+	return b.provisions() && !host.Reset && host.Facts.Known() && host.Facts.Stage != Member
+}
+
+// founder returns the controller that starts a new cluster, or nil unless every controller is known to be in none.
+func (b *builder) founder() *Host {
+	controllers := b.controllers
+	mayBeInOne := func(h *Host) bool { return !h.Facts.Known() || h.Facts.Stage > HalfInitialised }
+	if !b.provisions() || slices.ContainsFunc(controllers, mayBeInOne) {
+		return nil
+	}
+	candidates := filter(controllers, b.joins)
+	if len(candidates) == 0 {
+		return nil
+	}
+	founder := slices.MaxFunc(candidates, func(x, y *Host) int { return cmp.Compare(x.Facts.Stage, y.Facts.Stage) })
+	switch {
+	case b.observed.NodesErr == nil:
+		b.Refuse("", errors.New("no controller in the file is in a cluster, but the kubeconfig reaches one: leave the kubeconfig out to start a new cluster, or list that cluster's controllers"))
+	case !slices.Contains(b.Hosts, founder):
+		b.Refuse(HostSubject(founder.Host), errors.New("there is no cluster yet, and --limit leaves out the controller that would start it"))
+	}
+	return founder
+}
+
+func (b *builder) planLife(host *Host, founds bool) {
+	facts := host.Facts
+	switch {
+	case host.Held:
+		return
+	case host.Reset:
+		if b.provisions() {
+			b.planRemoval(host)
+		}
+		return
+	case b.foreign(host):
+		return
+	case b.joins(host):
+		b.planInstall(host, founds)
+	case facts.Known() && b.provisions() && gated(facts) && host.Node == nil && errors.Is(b.unmatched[host], ErrNoNode):
+		host.Action = Admit
+	case !b.checkNode(host) || !facts.Known() || !b.provisions():
+		return
+	default:
+		b.planDisruption(host)
+	}
+	if !host.Held {
+		host.Uploads = facts.StaleFiles
+		for _, notice := range facts.Notices {
+			b.notice(HostSubject(host.Host), "%s", notice)
+		}
+	}
+}
+
+func gated(facts *Facts) bool {
+	_, gated := facts.Flags[Gate()]
+	return gated
+}
+
+func (b *builder) planInstall(host *Host, founds bool) {
+	host.Action, host.Version = Join, b.observed.Version
+	if founds {
+		host.Action = Init
+	}
+	if host.Facts.Nodeless {
+		return
+	}
+	if err := b.unmatched[host]; err != nil {
+		b.hold(host, err)
+		return
+	}
+	if host.Node != nil && Ready(host.Node) && otherMachine(host.Node, host.Facts) {
+		b.hold(host, fmt.Errorf("another machine is Ready as Node %s: give this host another hostname or, if it was re-imaged, run again in a minute when the Node is NotReady", host.NodeName))
+		return
+	}
+	// Groups that select by label are known only once the Node has registered.
+	unborn := &corev1.Node{}
+	unborn.Name = host.NodeName
+	n, err := Planner{Cluster: b.cluster}.Node(unborn, host.Host)
+	if err != nil && !errors.Is(err, ErrUnsettled) {
+		b.hold(host, err)
+		return
+	}
+	host.Flags, host.Keys = installChanges(nil, n.Rules), n.Changes
+}
+
+func (b *builder) planDisruption(host *Host) {
+	upgrade, err := needsUpgrade(host.Running(), b.wantedVersion(host))
+	switch {
+	case err != nil:
+		b.Refuse(HostSubject(host.Host), err)
+	case upgrade:
+		host.Action, host.Version = Upgrade, b.observed.Version
+	case len(host.Facts.Drift) > 0:
+		host.Action = Restart
+	case host.Node != nil && host.Node.Annotations[DisruptionKey] != "":
+		host.Action = Uncordon
+	}
+}
+
+// wantedVersion is empty where the file leaves a host's version as it is.
+func (b *builder) wantedVersion(host *Host) string {
+	if host.UseExistingK0s {
+		return ""
+	}
+	return Version(b.cluster)
+}
+
+// Running is the version that the host runs, or empty where that is unknown.
+func (h *Host) Running() string {
+	switch {
+	case h.Facts.Known() && h.Facts.Version != "":
+		return h.Facts.Version
+	case h.Node != nil:
+		return h.Node.Status.NodeInfo.KubeletVersion
+	}
+	return ""
+}

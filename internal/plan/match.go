@@ -1,0 +1,124 @@
+package plan
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/nodectl/nodectl/config"
+)
+
+// ErrNoNode marks a host for which the cluster has no Node.
+var ErrNoNode = errors.New("no Node")
+
+// Index finds hosts' Nodes.
+type Index struct {
+	byName    map[string]*corev1.Node
+	byShort   map[string][]*corev1.Node
+	byAddress map[string][]*corev1.Node
+}
+
+// NewIndex indexes Nodes by name, short name and address.
+func NewIndex(nodes []*corev1.Node) Index {
+	x := Index{make(map[string]*corev1.Node, len(nodes)), map[string][]*corev1.Node{}, make(map[string][]*corev1.Node, len(nodes))}
+	for _, node := range nodes {
+		x.byName[node.Name] = node
+		if short := shortName(node.Name); short != node.Name {
+			x.byShort[short] = append(x.byShort[short], node)
+		}
+		for _, address := range node.Status.Addresses {
+			if key := strings.ToLower(address.Address); !slices.Contains(x.byAddress[key], node) {
+				x.byAddress[key] = append(x.byAddress[key], node)
+			}
+		}
+	}
+	return x
+}
+
+// Find returns a host's Node. Facts may be nil.
+func (x Index) Find(host *config.Host, facts *Facts) (*corev1.Node, error) {
+	name := NodeName(host, facts)
+	found := x.named(name)
+	if len(found) == 0 && host.Hostname == "" && !facts.Known() {
+		if found = x.byAddress[name]; len(found) == 0 {
+			found = x.byAddress[host.PrivateAddress]
+		}
+	}
+	switch len(found) {
+	case 0:
+		return nil, fmt.Errorf("%w is named %q: if it has another name, give that as hostname", ErrNoNode, name)
+	case 1:
+		return found[0], nil
+	}
+	return nil, fmt.Errorf("%q could be Node %s or %s: give the full name as hostname", name, found[0].Name, found[1].Name)
+}
+
+// named never takes one FQDN for another that shares its first part.
+func (x Index) named(name string) []*corev1.Node {
+	if node := cmp.Or(x.byName[name], x.byName[shortName(name)]); node != nil {
+		return []*corev1.Node{node}
+	}
+	return x.byShort[name]
+}
+
+// NodeName is the name to look for: the hostname if given, else the kubelet's, else the address.
+func NodeName(host *config.Host, facts *Facts) string {
+	if host.Hostname == "" && facts.Known() {
+		return strings.ToLower(facts.NodeName)
+	}
+	return strings.ToLower(cmp.Or(host.Hostname, host.Address(), host.Name))
+}
+
+func shortName(name string) string {
+	if _, err := netip.ParseAddr(name); err == nil {
+		return name
+	}
+	short, _, _ := strings.Cut(name, ".")
+	return short
+}
+
+// otherMachine reports whether the machine IDs show that the Node is not this host.
+func otherMachine(node *corev1.Node, facts *Facts) bool {
+	id := node.Status.NodeInfo.MachineID
+	return facts.Known() && id != "" && facts.MachineID != "" && id != facts.MachineID
+}
+
+// ReadyCondition returns a Node's Ready condition, whose status is Unknown where it has none.
+func ReadyCondition(node *corev1.Node) corev1.NodeCondition {
+	for _, condition := range node.Status.Conditions {
+		if condition.Type == corev1.NodeReady {
+			return condition
+		}
+	}
+	return corev1.NodeCondition{Type: corev1.NodeReady, Status: corev1.ConditionUnknown}
+}
+
+// Ready reports whether a Node is Ready.
+func Ready(node *corev1.Node) bool { return ReadyCondition(node).Status == corev1.ConditionTrue }
+
+// doubt holds the keys that hosts with an unknown Node name for themselves.
+type doubt struct{ keys map[config.Key]bool }
+
+// doubting returns a planner for which any Node with no host might belong to one of
+// these. It prunes nothing from such Nodes, and leaves them the keys that the hosts name.
+func (p Planner) doubting(hosts []*config.Host) Planner {
+	if len(hosts) == 0 {
+		return p
+	}
+	p.doubted = &doubt{keys: map[config.Key]bool{}}
+	for _, host := range hosts {
+		for _, entry := range slices.Concat(host.Rules.Apply, host.Rules.Delete) {
+			p.doubted.keys[config.Key{Kind: entry.Kind, Name: entry.Name}] = true
+		}
+	}
+	return p
+}
+
+func (d *doubt) without(changes []Change) []Change {
+	return slices.DeleteFunc(changes, func(c Change) bool { return d.keys[config.Key{Kind: c.Kind, Name: c.Name}] })
+}

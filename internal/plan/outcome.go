@@ -1,0 +1,27 @@
+package plan
+
+// Outcome is what came of carrying out a plan.
+type Outcome struct {
+	// Done holds the subject of each host, Node and manifest whose changes are all made.
+	Done     map[string]bool
+	Failures []Failure
+	Notices  []Notice
+}
+
+// ManifestSubject names a manifest in a failure.
+func ManifestSubject(m Manifest) string { return "manifest " + m.Name }
+
+// Subjects names all that the plan would change.
+func (p *Plan) Subjects() []string {
+	var subjects []string
+	for _, host := range p.PendingHosts() {
+		subjects = append(subjects, HostSubject(host.Host))
+	}
+	for _, node := range p.Changed() {
+		subjects = append(subjects, NodeSubject(node.Name))
+	}
+	for _, manifest := range p.Manifests {
+		subjects = append(subjects, ManifestSubject(manifest))
+	}
+	return subjects
+}

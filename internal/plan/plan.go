@@ -1,0 +1,169 @@
+// Package plan turns a cluster file and what was observed into a plan. It
+// does no I/O, so the same inputs always give the same plan.
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/nodectl/nodectl/config"
+)
+
+// Plan is all that a run would change, and all that stands in its way.
+type Plan struct {
+	// Hosts holds each host in scope, in the file's order.
+	Hosts []*Host
+	// Nodes holds each Node in scope, by name, whether it changes or not.
+	Nodes     []*Node
+	Manifests []Manifest
+	Impact    Impact
+	Notices   []Notice
+	Failures  []Failure
+	// Refused is set by a failure that makes every change unsafe.
+	Refused bool
+}
+
+// Action is the step that a host takes in its life.
+type Action string
+
+// The actions. A host takes at most one a run.
+const (
+	Keep Action = ""
+	// Init starts a new cluster on the host.
+	Init Action = "init"
+	Join Action = "join"
+	// Admit finishes a join that was interrupted before the Node had its keys.
+	Admit   Action = "admit"
+	Upgrade Action = "upgrade"
+	Restart Action = "restart"
+	// Uncordon finishes a disruption that was interrupted while the Node was drained.
+	Uncordon Action = "uncordon"
+	// Remove takes the host out of a cluster that lives on.
+	Remove Action = "remove"
+	// Wipe resets the host along with its whole cluster.
+	Wipe Action = "wipe"
+)
+
+// Installs reports whether the action puts a distribution on the host.
+func (a Action) Installs() bool { return a == Init || a == Join }
+
+// Host is the plan for one host.
+type Host struct {
+	*config.Host
+	// Facts is nil for a host that was not looked at.
+	Facts *Facts
+	// Node is nil for a host that has none yet, or never will.
+	Node     *corev1.Node
+	NodeName string
+
+	// Held is set where the host has failed, and it and its Node are left alone.
+	Held   bool
+	Action Action
+	// Version is what an install or upgrade puts on the host.
+	Version string
+	// Flags are changes to the labels and taints that the kubelet registers with.
+	Flags []Change
+	// Keys are what a new Node gets through the API.
+	Keys []Change
+	// Uploads are the declared files that differ on the host.
+	Uploads []config.File
+}
+
+// Pending reports whether the host would change.
+func (h *Host) Pending() bool { return h.Action != Keep || len(h.Flags)+len(h.Uploads) > 0 }
+
+// Manifest is an object that is missing from the cluster or out of date.
+type Manifest struct {
+	config.Manifest
+	// Name is kind/name or kind/namespace/name.
+	Name string
+	Op   Op
+}
+
+// Notice is something to know that is no pending change.
+type Notice struct {
+	Subject string
+	Message string
+}
+
+// Failure is why a host, a Node or a group is not as the file says.
+type Failure struct {
+	// Subject is such as "host 192.0.2.1" or "node w1", and empty for the run as a whole.
+	Subject string
+	Phase   string
+	Err     error
+}
+
+func (f Failure) Error() string {
+	if f.Subject == "" {
+		return fmt.Sprintf("%s: %v", f.Phase, f.Err)
+	}
+	return fmt.Sprintf("%s: %s: %v", f.Subject, f.Phase, f.Err)
+}
+
+// HostSubject names a host in a notice or failure.
+func HostSubject(h *config.Host) string { return "host " + h.Name }
+
+// NodeSubject names a Node in a notice or failure.
+func NodeSubject(name string) string { return "node " + name }
+
+// GroupSubject names a group in a failure.
+func GroupSubject(g *config.Group) string { return "group " + g.Name }
+
+// Changed returns the Nodes that need a patch.
+func (p *Plan) Changed() []*Node {
+	return filter(p.Nodes, func(n *Node) bool { return len(n.Changes) > 0 })
+}
+
+// PendingHosts returns the hosts that would change.
+func (p *Plan) PendingHosts() []*Host { return filter(p.Hosts, (*Host).Pending) }
+
+// Taking returns the hosts that take one of the actions.
+func (p *Plan) Taking(actions ...Action) []*Host {
+	return filter(p.Hosts, func(h *Host) bool { return slices.Contains(actions, h.Action) })
+}
+
+// Pending reports whether the plan would change anything.
+func (p *Plan) Pending() bool {
+	return len(p.Changed())+len(p.PendingHosts())+len(p.Manifests) > 0
+}
+
+// Reach counts the Nodes that the plan changes, creates, disrupts or removes.
+func (p *Plan) Reach() int {
+	names := map[string]bool{}
+	for _, n := range p.Changed() {
+		names[n.Name] = true
+	}
+	for _, h := range p.Hosts {
+		if h.Action != Keep && h.NodeName != "" {
+			names[h.NodeName] = true
+		}
+	}
+	return len(names)
+}
+
+// Refuse records a failure that forbids every change.
+func (p *Plan) Refuse(subject string, err error) {
+	p.Refused = true
+	p.fail(subject, err)
+}
+
+func (p *Plan) fail(subject string, err error) {
+	p.Failures = append(p.Failures, Failure{Subject: subject, Phase: "plan", Err: err})
+}
+
+func (p *Plan) notice(subject, format string, args ...any) {
+	p.Notices = append(p.Notices, Notice{Subject: subject, Message: fmt.Sprintf(format, args...)})
+}
+
+func filter[T any](items []T, keep func(T) bool) []T {
+	var kept []T
+	for _, item := range items {
+		if keep(item) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}

@@ -1,0 +1,98 @@
+package plan
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/nodectl/nodectl/config"
+)
+
+func (b *builder) planRemoval(host *Host) {
+	facts, unmatched := host.Facts, b.unmatched[host]
+	switch {
+	case b.foreign(host):
+	case unmatched != nil && !errors.Is(unmatched, ErrNoNode):
+		b.hold(host, unmatched)
+	case host.Node != nil && otherMachine(host.Node, facts) && (facts.Stage != Empty || Ready(host.Node)):
+		b.checkNode(host)
+	case !facts.Known() && host.Node != nil && Ready(host.Node):
+		b.hold(host, errors.New("its Node is still Ready, so the machine is not gone: reach it, or switch it off and run again in a minute"))
+	case host.Node != nil || facts.Known() && facts.Stage != Empty || b.inEtcd(host):
+		host.Action = Remove
+	}
+}
+
+func (b *builder) inEtcd(host *Host) bool {
+	_, found := b.observed.Etcd.MemberOf(host.Host, host.Facts)
+	return found && host.Role.IsController()
+}
+
+// checkRemovals refuses to take away controllers that the cluster needs.
+func (b *builder) checkRemovals() {
+	leaving := filter(b.Taking(Remove), func(h *Host) bool { return h.Role.IsController() })
+	stays := func(h *Host) bool {
+		return h.Action == Join || h.Action != Remove && h.Facts.Known() && h.Facts.Stage == Member
+	}
+	if len(leaving) == 0 {
+		return
+	}
+	if !slices.ContainsFunc(b.controllers, stays) {
+		b.Refuse(HostSubject(leaving[0].Host), errors.New("no working controller would be left; to take the whole cluster down, run nodectl reset with no --limit"))
+		return
+	}
+	var members []EtcdMember
+	for _, host := range leaving {
+		b.checkDependants(host)
+		if member, found := b.observed.Etcd.MemberOf(host.Host, host.Facts); found {
+			members = append(members, member)
+		}
+	}
+	if err := b.observed.Etcd.CanLose(members...); err != nil {
+		b.Refuse(HostSubject(leaving[0].Host), err)
+	}
+}
+
+// checkDependants refuses to remove a controller whose own address other hosts take for the cluster's.
+func (b *builder) checkDependants(leaving *Host) {
+	addresses := addressesOf(leaving.Host, leaving.Facts)
+	dependants := filter(b.all, func(h *Host) bool {
+		return h.Action != Remove && h.Facts.Known() && h.Facts.Upstream != "" && slices.Contains(addresses, h.Facts.Upstream)
+	})
+	if len(dependants) > 0 {
+		b.Refuse(HostSubject(leaving.Host), fmt.Errorf("%s, such as %s, would be cut off: the API is known to them only as %s, which is this controller",
+			Count(len(dependants), "host"), dependants[0].Name, dependants[0].Facts.Upstream))
+	}
+}
+
+// BuildReset plans to take down the cluster or, with a limit that spares a controller, to remove those hosts from it.
+func BuildReset(cluster *config.Cluster, observed Observed, options Options) *Plan {
+	options.resetting = true
+	b := newBuilder(cluster, observed, options)
+	b.checkLimit()
+	b.checkOneCluster()
+	survives := slices.ContainsFunc(b.controllers, func(h *Host) bool {
+		return !slices.Contains(b.Hosts, h) && (!h.Facts.Known() || h.Facts.Stage == Member)
+	})
+	if survives && observed.NodesErr != nil {
+		b.Refuse("", observed.NodesErr)
+		return &b.Plan
+	}
+	for _, host := range b.Hosts {
+		switch {
+		case host.Held || !host.Reachable() && !survives:
+		case survives:
+			b.planRemoval(host)
+		case !b.foreign(host) && host.Facts.Known() && host.Facts.Stage != Empty:
+			host.Action = Wipe
+		}
+	}
+	b.checkRemovals()
+	if len(b.Limit) > 0 && len(b.Hosts) < len(b.all) && slices.ContainsFunc(b.Taking(Wipe), func(h *Host) bool { return h.Facts.Controller && h.Facts.Stage == Member }) {
+		b.Refuse("", errors.New("--limit takes every controller, which ends the cluster: leave it out to reset all hosts"))
+	}
+	b.checkReach()
+	// Half a teardown can't be told from a broken cluster afterwards.
+	b.Refused = b.Refused || len(b.Failures) > 0
+	return &b.Plan
+}
