@@ -1,0 +1,39 @@
+package kube
+
+import (
+	"context"
+	"errors"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/watch"
+)
+
+// AwaitNode watches a Node until check returns nil. When ctx ends, the error says what check last found lacking.
+//
+// It doesn't use an informer, whose back-off would lag an API server's restart by many seconds.
+func (c *Client) AwaitNode(ctx context.Context, name string, check func(*corev1.Node) error) (*corev1.Node, error) {
+	lacking := errors.New("the Node hasn't registered")
+	options := metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector(metav1.ObjectNameField, name).String()}
+	for delay := quickBackoff(); ; {
+		watcher, err := c.api.CoreV1().Nodes().Watch(ctx, options)
+		if err == nil {
+			for event := range watcher.ResultChan() {
+				node, isNode := event.Object.(*corev1.Node)
+				if !isNode || event.Type == watch.Deleted {
+					continue
+				}
+				if lacking = check(node); lacking == nil {
+					watcher.Stop()
+					return slim(node), nil
+				}
+			}
+		} else if ctx.Err() == nil {
+			lacking = err
+		}
+		if stop := pause(ctx, delay()); stop != nil {
+			return nil, errors.Join(stop, lacking)
+		}
+	}
+}

@@ -1,0 +1,115 @@
+// Package kube is nodectl's side of the Kubernetes API, and the only importer of client-go.
+package kube
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes"
+	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // Kubeconfigs may name it.
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/nodectl/nodectl/internal/plan"
+)
+
+const (
+	fieldManager = "nodectl"
+	// Every API server's certificate holds this name, whichever address reaches it.
+	inClusterName = "kubernetes.default.svc"
+)
+
+// Client talks to one cluster.
+type Client struct {
+	// Server is the URL of the API.
+	Server string
+	// ClusterID identifies the authority that the client trusts.
+	ClusterID string
+
+	config   *rest.Config
+	http     *http.Client
+	api      *kubernetes.Clientset
+	patience patience
+}
+
+// FromKubeconfig uses a kubeconfig as kubectl would. Empty arguments mean kubectl's defaults.
+func FromKubeconfig(path, kubeContext string) (*Client, error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath, rules.MigrationRules = path, nil
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: kubeContext}).ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, errors.New("no cluster to talk to: pass --kubeconfig, or list a controller with an ssh address")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
+	}
+	return newClient(config)
+}
+
+// Admin is a cluster's own administrator credentials.
+type Admin struct {
+	Server        string
+	ca, cert, key []byte
+}
+
+// ParseAdmin takes the certificates from a controller's kubeconfig. It takes nothing
+// else, since a host must not get to name a local file or a command to run.
+func ParseAdmin(kubeconfig []byte) (Admin, error) {
+	file, err := clientcmd.Load(kubeconfig)
+	if err != nil {
+		return Admin{}, errors.New("its admin kubeconfig is malformed") // The cause might quote the key.
+	}
+	if current := file.Contexts[file.CurrentContext]; current != nil {
+		cluster, user := file.Clusters[current.Cluster], file.AuthInfos[current.AuthInfo]
+		if cluster != nil && user != nil && len(cluster.CertificateAuthorityData) > 0 && len(user.ClientKeyData) > 0 {
+			return Admin{cluster.Server, cluster.CertificateAuthorityData, user.ClientCertificateData, user.ClientKeyData}, nil
+		}
+	}
+	return Admin{}, errors.New("its admin kubeconfig holds no client certificate: pass --kubeconfig")
+}
+
+// Kubeconfig writes the credentials as a kubeconfig for the given server.
+func (a Admin) Kubeconfig(server, cluster, user string) ([]byte, error) {
+	return clientcmd.Write(clientcmdapi.Config{
+		Clusters:       map[string]*clientcmdapi.Cluster{cluster: {Server: server, CertificateAuthorityData: a.ca}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{user: {ClientCertificateData: a.cert, ClientKeyData: a.key}},
+		Contexts:       map[string]*clientcmdapi.Context{cluster: {Cluster: cluster, AuthInfo: user}},
+		CurrentContext: cluster,
+	})
+}
+
+// Through reaches the API over connections that dial opens.
+func Through(admin Admin, dial func(context.Context) (net.Conn, error)) (*Client, error) {
+	return newClient(&rest.Config{
+		Host:            admin.Server,
+		TLSClientConfig: rest.TLSClientConfig{ServerName: inClusterName, CAData: admin.ca, CertData: admin.cert, KeyData: admin.key},
+		Dial:            func(ctx context.Context, _, _ string) (net.Conn, error) { return dial(ctx) },
+		Proxy:           func(*http.Request) (*url.URL, error) { return nil, nil },
+	})
+}
+
+func newClient(config *rest.Config) (*Client, error) {
+	config.QPS = -1 // The server's priority and fairness does the throttling.
+	config.UserAgent = fieldManager
+	config.ContentType = runtime.ContentTypeProtobuf
+	config.WarningHandler = rest.NoWarnings{}
+	// The server spends longer compressing a list than all but the slowest links spend carrying it.
+	config.DisableCompression = true
+	httpClient, err := rest.HTTPClientFor(config)
+	if err != nil {
+		return nil, err
+	}
+	api, err := kubernetes.NewForConfigAndClient(config, httpClient)
+	if err != nil {
+		return nil, err
+	}
+	loaded := rest.CopyConfig(config) // The client itself must keep reading files, which may be renewed.
+	err = rest.LoadTLSFiles(loaded)
+	return &Client{Server: config.Host, ClusterID: plan.ClusterID(loaded.CAData), config: config, http: httpClient, api: api}, err
+}

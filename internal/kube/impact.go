@@ -1,0 +1,60 @@
+package kube
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+
+	"github.com/nodectl/nodectl/internal/plan"
+)
+
+// fewNodes is up to how many Nodes it is cheaper to ask for each one's pods than for all pods.
+const fewNodes = 20
+
+// Impact reads as little as it can to tell what the changes do to pods.
+func (c *Client) Impact(ctx context.Context, changed []*plan.Node, all []*corev1.Node) plan.Impact {
+	assessor := plan.NewAssessor(changed, all)
+	var setsErr, podsErr error
+	if assessor.NeedsDaemonSets() {
+		setsErr = c.eachDaemonSet(ctx, assessor.DaemonSet)
+	}
+	var selectors []string
+	for _, name := range assessor.Nodes() {
+		selectors = append(selectors, fields.OneTermEqualSelector("spec.nodeName", name).String())
+	}
+	if len(selectors) > fewNodes {
+		selectors = []string{""}
+	}
+	for _, selector := range selectors {
+		pods := c.api.CoreV1().Pods(metav1.NamespaceAll)
+		if podsErr = each(ctx, c, pods.List, metav1.ListOptions{FieldSelector: selector}, func() {}, assessor.Pod); podsErr != nil {
+			break
+		}
+	}
+	return assessor.Impact(errors.Join(setsErr, podsErr))
+}
+
+// Unscheduling names the Nodes that a DaemonSet would stop selecting. It reads no pods.
+func (c *Client) Unscheduling(ctx context.Context, changed []*plan.Node) (names []string, err error) {
+	assessor := plan.NewAssessor(changed, nil)
+	if assessor.NeedsDaemonSets() {
+		err = c.eachDaemonSet(ctx, assessor.DaemonSet)
+	}
+	return assessor.Deselected(), err
+}
+
+// HasCNI reports whether a DaemonSet is there to install a network plugin, which shows in its mounting a CNI directory.
+func (c *Client) HasCNI(ctx context.Context) (found bool, err error) {
+	err = c.eachDaemonSet(ctx, func(set *appsv1.DaemonSet) {
+		found = found || slices.ContainsFunc(set.Spec.Template.Spec.Volumes, func(v corev1.Volume) bool {
+			return v.HostPath != nil && strings.Contains(v.HostPath.Path, "/cni")
+		})
+	})
+	return found, err
+}
