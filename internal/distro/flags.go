@@ -1,0 +1,124 @@
+package distro
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/nodectl/nodectl/config"
+	"github.com/nodectl/nodectl/internal/argv"
+)
+
+// The kubelet's flags that nodectl reads or sets.
+const (
+	nodeLabels       = "--node-labels"
+	registerTaints   = "--register-with-taints"
+	hostnameOverride = "--hostname-override"
+	nodeIP           = "--node-ip"
+)
+
+func flagsOf(words []string) argv.Flags { return argv.Parse(words) }
+
+// registration parses comma-separated lists of labels and of taints.
+func registration(labelLists, taintLists []string) map[config.Key]string {
+	values := map[config.Key]string{}
+	for _, label := range items(labelLists) {
+		name, value, _ := strings.Cut(label, "=")
+		values[config.Key{Kind: config.Label, Name: strings.TrimSpace(name)}] = strings.TrimSpace(value)
+	}
+	for _, taint := range items(taintLists) {
+		rest, effect, _ := strings.Cut(taint, ":")
+		name, value, _ := strings.Cut(rest, "=")
+		values[config.Key{Kind: config.Taint, Name: name, Effect: effect}] = value
+	}
+	return values
+}
+
+func items(lists []string) []string {
+	var all []string
+	for _, list := range lists {
+		for item := range strings.SplitSeq(list, ",") {
+			if item = strings.TrimSpace(item); item != "" {
+				all = append(all, item)
+			}
+		}
+	}
+	return all
+}
+
+// listFlag writes the values of one kind as a flag, or as nothing where there are none.
+func listFlag(name string, kind config.Kind, values map[config.Key]string) []string {
+	var list []string
+	for _, key := range slices.SortedFunc(maps.Keys(values), config.Key.Compare) {
+		if key.Kind == kind {
+			list = append(list, key.With(values[key]))
+		}
+	}
+	if len(list) == 0 {
+		return nil
+	}
+	return []string{name + "=" + strings.Join(list, ",")}
+}
+
+// replaceFlags takes out the dropped flags and those about to be added, and leaves every other word as it is.
+func replaceFlags(words, dropped, added []string) []string {
+	dropped = slices.Concat(dropped, flagNames(added))
+	var kept []string
+	for i := 0; i < len(words); i++ {
+		switch name, _ := argv.Cut(words[i]); {
+		case !slices.Contains(dropped, name):
+			kept = append(kept, words[i])
+		case i+1 < len(words) && !strings.HasPrefix(words[i+1], "$") && len(argv.Parse(words[i:i+2])) == 1:
+			i++ // The next word was its value.
+		}
+	}
+	return append(kept, added...)
+}
+
+func flagNames(flags []string) []string {
+	names := make([]string, len(flags))
+	for i, flag := range flags {
+		names[i], _ = argv.Cut(flag)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// differingFlags names the wanted flags that the host lacks or has with another meaning. Others don't count.
+func differingFlags(have, want argv.Flags) []string {
+	return slices.DeleteFunc(flagNames(want), func(name string) bool {
+		return slices.Equal(meaning(have.Values(name)), meaning(want.Values(name)))
+	})
+}
+
+// meaning is the same for values that differ only in order, or in how a boolean or a duration is spelt.
+func meaning(values []string) []string {
+	parts := items(values)
+	for i, part := range parts {
+		if truth, err := strconv.ParseBool(part); err == nil {
+			parts[i] = strconv.FormatBool(truth)
+		} else if duration, err := time.ParseDuration(part); err == nil {
+			parts[i] = duration.String()
+		}
+	}
+	slices.Sort(parts)
+	return slices.Compact(parts)
+}
+
+func isTrue(value string) bool {
+	truth, _ := strconv.ParseBool(value)
+	return truth
+}
+
+// kubeletFlags adds to the file's own kubelet flags those that the host's fields stand for.
+func (m *Machine) kubeletFlags(own argv.Flags, address string) argv.Flags {
+	if address != "" && own.Value(nodeIP) == "" {
+		own = own.With(nodeIP, address)
+	}
+	if m.Hostname != "" {
+		own = own.With(hostnameOverride, strings.ToLower(m.Hostname))
+	}
+	return own
+}

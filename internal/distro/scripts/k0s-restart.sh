@@ -1,0 +1,14 @@
+# Restarts k0s with its new program, config and flags. Prints the time at which the old one was gone.
+upgrades=$1
+shift
+put /var/lib/nodectl/restarting 600 ''
+edit "$@"
+configure
+[ -z "$upgrades" ] || activate "$k0s"
+if [ $# -gt 0 ] || [ -n "$environment" ]; then systemctl daemon-reload; fi
+systemctl stop "$service"
+stopped=$(date +%s)
+systemctl start "$service" || fail_with_log "$service" "k0s didn't start"
+come_up
+rm /var/lib/nodectl/restarting
+echo "$stopped"

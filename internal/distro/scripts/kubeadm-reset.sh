@@ -1,0 +1,10 @@
+# Wipes what kubeadm put on the host. The programs stay.
+PATH=$1:$PATH
+shift
+etcd_data=$(sed -n 's/^ *- --data-dir=//p' /etc/kubernetes/manifests/etcd.yaml 2>/dev/null) || :
+# With no kubeconfig, kubeadm doesn't wait for a cluster that may be gone. nodectl sees to the etcd member.
+quietly kubeadm reset --force --skip-phases remove-etcd-member --kubeconfig /run/nodectl/none
+rm -rf -- "${etcd_data:-/var/lib/etcd}/member" /etc/kubernetes/tmp /var/lib/nodectl
+edit "$@"
+rm -f /etc/systemd/system/kubelet.service.d/nodectl-environment.conf /etc/systemd/system/containerd.service.d/nodectl-environment.conf
+systemctl daemon-reload

@@ -1,0 +1,2 @@
+# Takes back staged programs.
+for program; do rm -f -- "$program.staged"; done

@@ -1,0 +1,128 @@
+package distro
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sync/semaphore"
+)
+
+// maxText bounds a checksum file or a version.
+const maxText = 1 << 20
+
+// store is this machine's side of downloads and uploads.
+type store struct {
+	digests   memo[string]
+	checksums memo[string]
+	cached    memo[string]
+	uploads   *semaphore.Weighted
+}
+
+func newStore(uploads int) *store {
+	if uploads <= 0 {
+		uploads = math.MaxInt
+	}
+	return &store{uploads: semaphore.NewWeighted(int64(uploads))}
+}
+
+func digestOf(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:])
+}
+
+// digest returns a local file's SHA-256.
+func (s *store) digest(path string) (string, error) {
+	return s.digests.get(path, func() (string, error) {
+		file, err := os.Open(path)
+		if err != nil {
+			return "", err
+		}
+		defer file.Close() //nolint:errcheck // It is only read.
+		return copyHashing(io.Discard, file)
+	})
+}
+
+func copyHashing(to io.Writer, from io.Reader) (string, error) {
+	hash := sha256.New()
+	_, err := io.Copy(io.MultiWriter(to, hash), from)
+	return hex.EncodeToString(hash.Sum(nil)), err
+}
+
+// cache downloads a URL once, and returns the local file.
+func (s *store) cache(ctx context.Context, address, want string) (string, error) {
+	return s.cached.get(want, func() (string, error) {
+		dir, err := os.UserCacheDir()
+		if err != nil {
+			return "", err
+		}
+		path := filepath.Join(dir, "nodectl", want)
+		if have, _ := s.digest(path); have == want {
+			return path, nil
+		}
+		return path, save(ctx, address, path, want)
+	})
+}
+
+func save(ctx context.Context, address, path, want string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	draft, err := os.CreateTemp(filepath.Dir(path), ".download-")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(draft.Name()) //nolint:errcheck // It is gone already where all went well.
+	var got string
+	err = withURL(ctx, address, func(body io.Reader) (err error) {
+		got, err = copyHashing(draft, body)
+		return err
+	})
+	if err = errors.Join(err, draft.Close()); err != nil {
+		return err
+	}
+	if got != want {
+		return wrongChecksum(want, got)
+	}
+	return os.Rename(draft.Name(), path)
+}
+
+func wrongChecksum(want, got string) error {
+	return fmt.Errorf("wrong checksum: expected %s, got %s", want, got)
+}
+
+func readURL(ctx context.Context, address string) (text string, err error) {
+	err = withURL(ctx, address, func(body io.Reader) error {
+		read, err := io.ReadAll(io.LimitReader(body, maxText))
+		text = string(read)
+		return err
+	})
+	return text, err
+}
+
+func withURL(ctx context.Context, address string, read func(io.Reader) error) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	var response *http.Response
+	if err == nil {
+		response, err = http.DefaultClient.Do(request)
+	}
+	if quoting := (*url.Error)(nil); errors.As(err, &quoting) {
+		return quoting.Err // The URL may hold a secret.
+	}
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close() //nolint:errcheck // It is only read.
+	if response.StatusCode != http.StatusOK {
+		return errors.New(response.Status)
+	}
+	return read(response.Body)
+}
