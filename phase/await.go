@@ -1,0 +1,64 @@
+package phase
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/nodectl/nodectl/internal/distro"
+	"github.com/nodectl/nodectl/internal/plan"
+)
+
+func (r *Run) awaitAPI(ctx context.Context) error {
+	ctx, cancel := r.patiently(ctx)
+	defer cancel()
+	return r.API.WaitReady(ctx)
+}
+
+func (r *Run) awaitEtcd(ctx context.Context) error {
+	return r.poll(ctx, func() error { return distro.Etcd(ctx, r.members()).Healthy() })
+}
+
+// awaitNode waits for word from the kubelet that the run started, and not from the one before it, that passes a check.
+func (r *Run) awaitNode(ctx context.Context, h *plan.Host, m *machine, check func(*corev1.Node) error) (*corev1.Node, error) {
+	waiting, cancel := r.patiently(ctx)
+	defer cancel()
+	node, err := r.API.AwaitNode(waiting, h.NodeName, func(node *corev1.Node) error {
+		if plan.ReadyCondition(node).LastHeartbeatTime.Time.Before(m.started) {
+			return errors.New("the kubelet hasn't reported since it was started")
+		}
+		return check(node)
+	})
+	if err != nil && ctx.Err() == nil {
+		return nil, fmt.Errorf("waiting for Node %s: %w\n%s", h.NodeName, err, m.Log(ctx))
+	}
+	return node, err
+}
+
+// awaitReady doesn't wait for a network plugin that nothing is going to install.
+func (r *Run) awaitReady(ctx context.Context, h *plan.Host, m *machine) error {
+	if h.Facts.Nodeless || !r.cluster.Options.Wait.Enabled {
+		return nil
+	}
+	_, err := r.awaitNode(ctx, h, m, func(node *corev1.Node) error {
+		version, _, _ := strings.Cut(h.Version, "+")
+		running, _, _ := strings.Cut(node.Status.NodeInfo.KubeletVersion, "+")
+		ready := plan.ReadyCondition(node)
+		switch {
+		case h.Action == plan.Upgrade && running != version:
+			return fmt.Errorf("it still reports %s", running)
+		case ready.Status == corev1.ConditionTrue:
+			return nil
+		case strings.Contains(ready.Message, "NetworkPluginNotReady"):
+			if coming, err := r.API.HasCNI(ctx); err == nil && !coming {
+				r.notice(plan.NodeSubject(node.Name), "is not Ready, because the cluster has no CNI plugin yet: add one to spec.manifests")
+				return nil
+			}
+		}
+		return fmt.Errorf("it is not Ready: %s", ready.Message)
+	})
+	return err
+}

@@ -1,0 +1,67 @@
+package phase
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/nodectl/nodectl/internal/distro"
+)
+
+const (
+	revokeTimeout = 30 * time.Second
+	// revokeOnInterrupt is short enough for Ctrl-C to stay quick.
+	revokeOnInterrupt = time.Second
+)
+
+// invitations hands one join secret to many hosts, and a new one before it expires.
+type invitations struct {
+	run          *Run
+	asController bool
+
+	mu      sync.Mutex
+	latest  *distro.Invitation
+	made    time.Time
+	secrets []string
+}
+
+func (i *invitations) current(ctx context.Context) (*distro.Invitation, error) {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	if i.latest != nil && time.Since(i.made) < distro.InvitationLifetime/3 {
+		return i.latest, nil
+	}
+	job := distro.Job{}
+	if i.asController {
+		job.Controllers = i.run.controllers()
+	}
+	failures := []error{errors.New("no controller made a join token")}
+	for _, controller := range i.run.members() {
+		invitation, err := controller.Invite(ctx, job, i.asController)
+		i.secrets = append(i.secrets, invitation.Secrets...)
+		if err == nil {
+			i.latest, i.made = invitation, time.Now()
+			return invitation, nil
+		}
+		failures = append(failures, fmt.Errorf("%s: %w", controller.Name, err))
+	}
+	return nil, errors.Join(failures...)
+}
+
+// revoke runs after failures and interruptions too.
+func (i *invitations) revoke(ctx context.Context) {
+	if len(i.secrets) == 0 {
+		return
+	}
+	timeout := revokeTimeout
+	if ctx.Err() != nil {
+		timeout = revokeOnInterrupt
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
+	defer cancel()
+	if err := i.run.API.DeleteSystemSecrets(ctx, i.secrets); err != nil {
+		i.run.fail("", fmt.Errorf("revoking the join token, which expires within %s: %w", distro.InvitationLifetime, err))
+	}
+}

@@ -1,0 +1,100 @@
+package phase
+
+import (
+	"context"
+	"errors"
+
+	"github.com/nodectl/nodectl/config"
+	"github.com/nodectl/nodectl/internal/distro"
+	"github.com/nodectl/nodectl/internal/plan"
+)
+
+// lock takes every host that the run changes. A change to the control plane
+// takes all controllers, since two runs could each spare a quorum that together they break.
+func (r *Run) lock(ctx context.Context) error {
+	acting := where(r.Plan.Hosts, func(h *plan.Host) bool { return h.Action != plan.Keep })
+	wanted := map[*config.Host]bool{}
+	for _, host := range r.Plan.Hosts {
+		wanted[host.Host] = host.Pending() || r.runsHooks(host)
+	}
+	controlPlane := len(where(acting, isController)) > 0
+	var machines []*machine
+	for _, host := range r.cluster.Hosts {
+		if m := r.machine(host); m != nil && (wanted[host] || controlPlane && host.Role.IsController()) {
+			machines = append(machines, m)
+		}
+	}
+	pace := r.together()
+	pace.strict = len(acting) > 0
+	return each(ctx, r, pace, machines, func(m *machine) string { return plan.HostSubject(m.Host) }, func(m *machine) error {
+		unlock, err := m.Lock(ctx, r.options.Holder)
+		if err == nil {
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			r.unlocks = append(r.unlocks, unlock)
+		}
+		return err
+	})
+}
+
+func (r *Run) runsHooks(h *plan.Host) bool {
+	return h.Facts.Known() && !h.Held && !h.Reset && len(h.Hooks.Connect.After)+len(h.Hooks.Apply.Before)+len(h.Hooks.Apply.After) > 0
+}
+
+func (r *Run) hooksBefore(ctx context.Context) error {
+	return r.eachHost(ctx, r.together(), where(r.Plan.Hosts, r.runsHooks), func(h *plan.Host, m *machine) error {
+		if err := m.Hook(ctx, "connect.after", h.Hooks.Connect.After); err != nil {
+			return err
+		}
+		return m.Hook(ctx, "apply.before", h.Hooks.Apply.Before)
+	})
+}
+
+func (r *Run) hooksAfter(ctx context.Context) error {
+	hosts := where(r.Plan.Hosts, func(h *plan.Host) bool { return r.runsHooks(h) && len(h.Hooks.Apply.After) > 0 })
+	return r.eachHost(ctx, r.together(), hosts, func(h *plan.Host, m *machine) error {
+		return m.Hook(ctx, "apply.after", h.Hooks.Apply.After)
+	})
+}
+
+func (r *Run) clearFailedInstalls(ctx context.Context) error {
+	hosts := where(r.Plan.Taking(plan.Init, plan.Join), func(h *plan.Host) bool { return h.Facts.WipesFirst })
+	return r.eachHost(ctx, oneByOne(), hosts, func(h *plan.Host, m *machine) error {
+		if isController(h) && len(r.members()) > 0 {
+			if err := r.leaveEtcd(ctx, h); err != nil {
+				return err
+			}
+		}
+		if err := m.Wipe(ctx); err != nil {
+			return err
+		}
+		return m.Refresh(ctx)
+	})
+}
+
+// stage brings files and programs to every host before any is disturbed.
+func (r *Run) stage(ctx context.Context) error {
+	needsProgram := func(h *plan.Host) bool {
+		return h.Action.Installs() || h.Action == plan.Upgrade || h.Action == plan.Restart
+	}
+	hosts := where(r.Plan.Hosts, func(h *plan.Host) bool { return needsProgram(h) || len(h.Uploads) > 0 })
+	controllers := r.controllers()
+	err := r.eachHost(ctx, r.together(), hosts, func(h *plan.Host, m *machine) error {
+		if needsProgram(h) {
+			if err := m.Stage(ctx, distro.Job{Version: h.Version, Controllers: controllers}); err != nil {
+				return err
+			}
+		}
+		// The machine's list is the plan's, unless a wipe has added to it.
+		for _, file := range m.Facts.StaleFiles {
+			if err := m.Upload(ctx, file); err != nil {
+				return err
+			}
+		}
+		if h.Action == plan.Keep {
+			return r.done(subjectOf(h), nil)
+		}
+		return nil
+	})
+	return errors.Join(err, r.stopIfAnyFailed(r.Plan.Taking(plan.Init, plan.Upgrade, plan.Restart)))
+}
