@@ -215,7 +215,7 @@ func (b *builder) planNode(planner Planner, node *corev1.Node, declared *config.
 		}
 	}
 	if _, gated := Value(node, Gate()); !gated && host != nil && host.Reachable() {
-		for _, missed := range n.missedInstall() {
+		for _, missed := range n.MissedInstall() {
 			b.notice(subject, "lacks the %s %s: install acts only when a Node registers, so add it to apply to set it now", missed.Kind, missed.With(missed.New))
 		}
 	}

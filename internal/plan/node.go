@@ -164,15 +164,15 @@ func (n *Node) registering() []Change {
 		return nil
 	}
 	changes := []Change{{Key: Gate(), Op: Delete, Reason: Registering}}
-	for _, change := range n.missedInstall() {
+	for _, change := range n.MissedInstall() {
 		change.Reason = Registering
 		changes = append(changes, change)
 	}
 	return changes
 }
 
-// missedInstall is the install keys that the Node lacks, other than those that apply and delete settle.
-func (n *Node) missedInstall() []Change {
+// MissedInstall is the install keys that the Node lacks, other than those that apply and delete settle.
+func (n *Node) MissedInstall() []Change {
 	var missed []Change
 	for _, entry := range n.Rules.Install {
 		have, present := Value(n.Node, entry.Key)

@@ -5,6 +5,7 @@ package plan
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -97,10 +98,7 @@ type Failure struct {
 }
 
 func (f Failure) Error() string {
-	if f.Subject == "" {
-		return fmt.Sprintf("%s: %v", f.Phase, f.Err)
-	}
-	return fmt.Sprintf("%s: %s: %v", f.Subject, f.Phase, f.Err)
+	return strings.Join(filter([]string{f.Subject, f.Phase, f.Err.Error()}, func(part string) bool { return part != "" }), ": ")
 }
 
 // HostSubject names a host in a notice or failure.

@@ -1,0 +1,210 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/nodectl/nodectl/config"
+	"github.com/nodectl/nodectl/internal/plan"
+)
+
+// shownValue is where a long annotation is cut.
+const shownValue = 64
+
+// Plan writes a plan as a diff.
+func (s Style) Plan(to io.Writer, p *plan.Plan) error {
+	out := &page{Style: s}
+	out.blocks("host", foldBy(p.PendingHosts(), func(h *plan.Host) (string, string) { return h.Name, s.hostBlock(h) }))
+	out.blocks("Node", foldBy(p.Nodes, func(n *plan.Node) (string, string) { return n.Name, s.changeLines("", n.Changes) }))
+	if len(p.Manifests) > 0 {
+		out.gap()
+		out.linef(bold, "Manifests")
+		for _, manifest := range p.Manifests {
+			sign, c := signOf(manifest.Op)
+			out.linef(c, "  %s %s", sign, manifest.Name)
+		}
+	}
+	out.leftovers(p)
+	out.impact(p.Impact)
+	out.notices(p.Notices)
+	out.gap()
+	out.paragraph(bold, summaryLead(p), summary(p))
+	return out.flush(to)
+}
+
+func (p *page) blocks(noun string, folds []*fold) {
+	for _, f := range folds {
+		p.gap()
+		if len(f.names) == 1 {
+			p.linef(bold, "%s %s", strings.ToUpper(noun[:1])+noun[1:], f.names[0])
+		} else {
+			p.paragraph(bold, plan.Count(len(f.names), noun)+": ", someOf(f.names, shownNames))
+		}
+		p.WriteString(f.text)
+	}
+}
+
+func (s Style) hostBlock(h *plan.Host) string {
+	out := &page{Style: s}
+	switch h.Action {
+	case plan.Init:
+		out.linef(green, "  + start a new cluster as %s %s", h.Role, h.Version)
+	case plan.Join:
+		out.linef(green, "  + join as %s %s", h.Role, h.Version)
+	case plan.Admit:
+		out.linef(green, "  + finish joining")
+	case plan.Upgrade:
+		out.linef(yellow, "  ~ upgrade %s -> %s", h.Running(), h.Version)
+	case plan.Restart:
+		out.linef(yellow, "  ~ restart")
+	case plan.Uncordon:
+		out.linef(yellow, "  ~ uncordon, after an interrupted run")
+	case plan.Remove, plan.Wipe:
+		out.linef(red, "  - %s", removal(h))
+	case plan.Keep:
+	}
+	if h.Action.Installs() && h.Facts.WipesFirst {
+		out.linef(red, "  - wipe what a failed install left")
+	}
+	if h.Action == plan.Upgrade || h.Action == plan.Restart {
+		for _, drift := range h.Facts.Drift {
+			out.linef(yellow, "  ~ %s", drift)
+		}
+	}
+	for _, file := range h.Uploads {
+		out.linef(green, "  + file %s", file.Dst)
+	}
+	return out.String() + s.changeLines("install ", h.Flags) + s.changeLines("", h.Keys)
+}
+
+func removal(h *plan.Host) string {
+	var steps []string
+	if h.Action == plan.Remove && h.Role.IsController() {
+		steps = append(steps, "leave the control plane")
+	}
+	if h.Facts.Known() && h.Facts.Stage != plan.Empty {
+		what := "its pods, volumes and credentials"
+		if h.Facts.Controller {
+			what = "its pods, volumes, certificates and etcd data"
+		}
+		steps = append(steps, "wipe "+h.Facts.Distro+": "+what)
+	}
+	if h.Action == plan.Remove && h.Node != nil {
+		steps = append(steps, "delete its Node")
+	}
+	return strings.Join(steps, "; ")
+}
+
+func signOf(op plan.Op) (string, color) {
+	switch op {
+	case plan.Add:
+		return "+", green
+	case plan.Delete:
+		return "-", red
+	case plan.Update:
+	}
+	return "~", yellow
+}
+
+func (s Style) changeLines(prefix string, changes []plan.Change) string {
+	var lines strings.Builder
+	for _, change := range changes {
+		sign, c := signOf(change.Op)
+		lines.WriteString(s.paint(c, Clean("  "+sign+" "+prefix+change.Kind.String()+" "+describe(change))))
+		note := string(change.Reason)
+		if change.Owner != "" {
+			note = "written by " + change.Owner
+		}
+		if note != "" {
+			lines.WriteString(s.paint(dim, Clean("  ("+note+")")))
+		}
+		lines.WriteByte('\n')
+	}
+	return lines.String()
+}
+
+func describe(change plan.Change) string {
+	switch change.Op {
+	case plan.Add:
+		return change.With(shown(change.Key, change.New))
+	case plan.Delete:
+		return change.With(shown(change.Key, change.Old))
+	case plan.Update:
+	}
+	return fmt.Sprintf("%s: %s -> %s", change.Key, cmp.Or(shown(change.Key, change.Old), `""`), cmp.Or(shown(change.Key, change.New), `""`))
+}
+
+// shown quotes an annotation, which is free text.
+func shown(key config.Key, value string) string {
+	if key.Kind != config.Annotation {
+		return value
+	}
+	if runes := []rune(value); len(runes) > shownValue {
+		return strconv.Quote(string(runes[:shownValue])) + "..."
+	}
+	return strconv.Quote(value)
+}
+
+func (p *page) leftovers(planned *plan.Plan) {
+	type leftover struct{ node, key string }
+	var all []leftover
+	for _, node := range planned.Nodes {
+		for _, change := range node.Leftovers {
+			all = append(all, leftover{node.Name, change.Kind.String() + " " + describe(change)})
+		}
+	}
+	if len(all) == 0 {
+		return
+	}
+	p.gap()
+	p.linef(bold, "Leftovers, no longer in the file (--prune removes them)")
+	for _, f := range foldBy(all, func(l leftover) (string, string) { return l.node, l.key }) {
+		p.paragraph(plain, "  ", f.text+" on "+someOf(f.names, shownNames))
+	}
+}
+
+func (p *page) impact(impact plan.Impact) {
+	if len(impact.Pods) == 0 && impact.Unknown == nil {
+		return
+	}
+	p.gap()
+	p.linef(bold, "Impact")
+	if impact.Unknown != nil {
+		p.paragraph(yellow, "  unknown: ", impact.Unknown.Error())
+	}
+	for _, f := range foldBy(impact.Pods, func(pod plan.PodImpact) (string, string) { return pod.Pod, fate(pod) }) {
+		p.paragraph(yellow, fmt.Sprintf("  %s %s: ", plan.Count(len(f.names), "pod"), f.text), someOf(f.names, shownNames))
+	}
+}
+
+func fate(pod plan.PodImpact) string {
+	switch {
+	case pod.Effect == plan.Unscheduled:
+		return "removed by a DaemonSet"
+	case pod.Effect == plan.Stranded:
+		return "left with no Node to start on again"
+	case pod.After > 0:
+		return "evicted after " + pod.After.String()
+	}
+	return "evicted"
+}
+
+func (p *page) notices(notices []plan.Notice) {
+	if len(notices) > 0 {
+		p.gap()
+	}
+	for _, f := range foldBy(notices, func(n plan.Notice) (string, string) { return n.Subject, n.Message }) {
+		p.paragraph(yellow, "Notice: ", subjects(f.names)+f.text)
+	}
+}
+
+// subjects leads a message that may be about several, or about the run as a whole.
+func subjects(names []string) string {
+	if names[0] == "" {
+		return ""
+	}
+	return someOf(names, shownNames) + ": "
+}
