@@ -6,14 +6,13 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	coreinformers "k8s.io/client-go/informers/core/v1"
 	listers "k8s.io/client-go/listers/core/v1"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 	"k8s.io/client-go/util/workqueue"
-
-	"k8s.io/apimachinery/pkg/labels"
 )
 
 // Follower keeps a copy of the Nodes, and a rate-limited queue of those that changed.
@@ -86,7 +85,9 @@ type Lease struct {
 }
 
 // Lead waits to hold the Lease, then runs lead with a context that ends when it is lost. It returns after lead has.
-func (c *Client) Lead(ctx context.Context, lease Lease, lead func(context.Context)) error {
+func (c *Client) Lead(ctx context.Context, lease Lease, lead func(context.Context) error) error {
+	ctx, resign := context.WithCancel(ctx)
+	defer resign()
 	elected := make(chan context.Context, 1)
 	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
 		Lock: &resourcelock.LeaseLock{
@@ -107,9 +108,10 @@ func (c *Client) Lead(ctx context.Context, lease Lease, lead func(context.Contex
 	}()
 	select {
 	case term := <-elected:
-		lead(term)
+		err = lead(term)
+		resign()
 		<-over
 	case <-over:
 	}
-	return nil
+	return err
 }

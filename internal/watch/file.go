@@ -1,0 +1,79 @@
+package watch
+
+import (
+	"bytes"
+	"context"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/nodectl/nodectl/config"
+)
+
+// pollEvery is how often the file is read. Polling, unlike inotify, also sees a mounted ConfigMap's swapped link.
+const pollEvery = 300 * time.Millisecond
+
+// File is a cluster file that may change.
+type File struct {
+	read func() ([]config.Source, error)
+	load func([]config.Source) (*config.Cluster, error)
+	good atomic.Pointer[version]
+}
+
+type version struct {
+	sources []config.Source
+	cluster *config.Cluster
+}
+
+// OpenFile loads the file for the first time.
+func OpenFile(read func() ([]config.Source, error), load func([]config.Source) (*config.Cluster, error)) (*File, error) {
+	sources, err := read()
+	if err != nil {
+		return nil, err
+	}
+	cluster, err := load(sources)
+	file := &File{read: read, load: load}
+	file.good.Store(&version{sources, cluster})
+	return file, err
+}
+
+// Cluster is the last good version.
+func (f *File) Cluster() *config.Cluster { return f.good.Load().cluster }
+
+// Follow offers each new version, or what is wrong with it, until ctx ends. One that is taken becomes the last good one.
+func (f *File) Follow(ctx context.Context, offer func(*config.Cluster, error) error) {
+	offered := f.good.Load().sources
+	previous := offered
+	for tick := time.Tick(pollEvery); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
+		}
+		sources, err := f.read()
+		// A file that is being written can be valid and lack half its hosts, so it must read the same twice.
+		if steady := same(sources, previous); !steady || same(sources, offered) {
+			previous = sources
+			continue
+		}
+		offered = sources
+		var cluster *config.Cluster
+		if err == nil {
+			cluster, err = f.load(sources)
+		}
+		if offer(cluster, err) == nil {
+			f.good.Store(&version{sources, cluster})
+		}
+	}
+}
+
+// Refresh takes the file as it is now, if it loads, for a watcher that has been standing by.
+func (f *File) Refresh() {
+	if fresh, err := OpenFile(f.read, f.load); err == nil {
+		f.good.Store(fresh.good.Load())
+	}
+}
+
+func same(a, b []config.Source) bool {
+	return slices.EqualFunc(a, b, func(x, y config.Source) bool { return bytes.Equal(x.Data, y.Data) })
+}
