@@ -59,6 +59,7 @@ func each[T any](ctx context.Context, r *Run, pace pace, items []T, subjectOf fu
 				return nil
 			}
 			subject := subjectOf(item)
+			r.log.Debugf("%s: %s", r.title, subject)
 			r.progress.Working(subject)
 			err := work(item)
 			r.progress.Finished(subject, err)

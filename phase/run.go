@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sirupsen/logrus"
+
 	"github.com/nodectl/nodectl/config"
 	"github.com/nodectl/nodectl/internal/distro"
 	"github.com/nodectl/nodectl/internal/kube"
@@ -58,6 +60,7 @@ type Run struct {
 	cluster  *config.Cluster
 	options  Options
 	progress Progress
+	log      logrus.FieldLogger
 	dialer   *remote.Dialer
 	fleet    *distro.Fleet
 	routes   routes
@@ -80,9 +83,9 @@ type machine struct {
 }
 
 // NewRun prepares a run. It connects to nothing yet.
-func NewRun(cluster *config.Cluster, options Options, dialer *remote.Dialer, progress Progress) *Run {
+func NewRun(cluster *config.Cluster, options Options, dialer *remote.Dialer, progress Progress, log logrus.FieldLogger) *Run {
 	return &Run{
-		cluster: cluster, options: options, progress: progress, dialer: dialer,
+		cluster: cluster, options: options, progress: progress, log: log, dialer: dialer,
 		fleet:    distro.NewFleet(cluster, options.Holder != ""),
 		machines: map[*config.Host]*machine{}, failed: map[string]bool{},
 		Outcome: plan.Outcome{Done: map[string]bool{}},

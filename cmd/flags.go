@@ -1,0 +1,102 @@
+package cmd
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+)
+
+const defaultPatience = 5 * time.Minute
+
+func variable(flag string) []string {
+	return []string{"NODECTL_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))}
+}
+
+func boolFlag(name, usage string, aliases ...string) *cli.BoolFlag {
+	return &cli.BoolFlag{Name: name, Aliases: aliases, Usage: usage, EnvVars: variable(name), DisableDefaultText: true}
+}
+
+func stringFlag(name, usage string, aliases ...string) *cli.StringFlag {
+	return &cli.StringFlag{Name: name, Aliases: aliases, Usage: usage, EnvVars: variable(name)}
+}
+
+func countFlag(name, usage, otherwise string) *cli.UintFlag {
+	return &cli.UintFlag{Name: name, Usage: usage, DefaultText: otherwise, EnvVars: variable(name)}
+}
+
+// commonFlags are for every command that says more than its result.
+func commonFlags() []cli.Flag {
+	return []cli.Flag{
+		boolFlag("debug", "log each connection and step", "trace"),
+		boolFlag("no-color", "write no colours"),
+	}
+}
+
+func configFlag() cli.Flag {
+	return &cli.StringSliceFlag{
+		Name: "config", Aliases: []string{"c"}, Usage: "cluster `FILE`, or - for stdin", DefaultText: defaultConfig,
+		EnvVars: variable("config"), KeepSpace: true,
+	}
+}
+
+func outputFlag() cli.Flag {
+	flag := stringFlag("output", "`FORMAT`: text or json", "o")
+	flag.Value = "text"
+	flag.Action = func(_ *cli.Context, format string) error {
+		if format != "text" && format != "json" {
+			return fmt.Errorf("--output is text or json, not %q", format)
+		}
+		return nil
+	}
+	return flag
+}
+
+// clusterFlags are for every command that reaches the cluster.
+func clusterFlags() []cli.Flag {
+	return append([]cli.Flag{
+		configFlag(),
+		stringFlag("kubeconfig", "reach the API with this `FILE`"),
+		stringFlag("context", "use this kubeconfig context `NAME`"),
+		countFlag("concurrency", "work on `N` hosts at once; 0 is all", "30"),
+		&cli.DurationFlag{Name: "timeout", Usage: "give up after this `DURATION`", DefaultText: "never", EnvVars: variable("timeout")},
+	}, commonFlags()...)
+}
+
+func limitFlag() cli.Flag {
+	return &cli.StringSliceFlag{Name: "limit", Usage: "only these hosts, Nodes or groups: `NAMES` or globs", EnvVars: variable("limit")}
+}
+
+func yesFlag() cli.Flag { return boolFlag("yes", "don't ask for consent", "y") }
+
+func apiOnlyFlag() cli.Flag { return boolFlag("api-only", "leave the hosts alone") }
+
+func forceFlag() cli.Flag { return boolFlag("force", "remove hosts that don't answer, too") }
+
+func pruneFlag() cli.Flag { return boolFlag("prune", "remove keys that left the file") }
+
+func maxChangesFlag() cli.Flag {
+	return countFlag("max-changes", "refuse to change more than `N` Nodes", "any")
+}
+
+// disruptionFlags are for the commands that drain Nodes and wait for them.
+func disruptionFlags() []cli.Flag {
+	return []cli.Flag{
+		boolFlag("no-drain", "don't drain before an upgrade or removal"),
+		stringFlag("evict-taint", "put this `TAINT` on a Node while it is drained"),
+		&cli.DurationFlag{
+			Name: "wait-timeout", Aliases: []string{"default-timeout"}, Usage: "wait this `DURATION` for a Node or etcd",
+			Value: defaultPatience, EnvVars: variable("wait-timeout"),
+		},
+	}
+}
+
+// refusedFlag is one of k0sctl's that nodectl won't honour.
+func refusedFlag(name, why string, takesValue bool) cli.Flag {
+	refusal := fmt.Errorf("--%s is not supported: %s", name, why)
+	if takesValue {
+		return &cli.StringFlag{Name: name, Hidden: true, Action: func(*cli.Context, string) error { return refusal }}
+	}
+	return &cli.BoolFlag{Name: name, Hidden: true, Action: func(*cli.Context, bool) error { return refusal }}
+}

@@ -1,0 +1,68 @@
+package cmd
+
+import (
+	"context"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/nodectl/nodectl/config"
+	"github.com/nodectl/nodectl/internal/importer"
+	"github.com/nodectl/nodectl/internal/plan"
+	"github.com/nodectl/nodectl/phase"
+)
+
+func importCommand(system System) *cli.Command {
+	return &cli.Command{
+		Name:      "import",
+		Usage:     "write a file from live Nodes, kops, EKS or Terraform",
+		ArgsUsage: "[FILE]",
+		Description: "With no FILE it reads the live Nodes: through the controllers of -c if that\nis given, else with the kubeconfig.\n\n" +
+			examples("nodectl import > cluster.yaml", "terraform show -json | nodectl import - | nodectl plan -c -"),
+		Flags:  clusterFlags(),
+		Before: atMost(1),
+		Action: system.action(runImport),
+	}
+}
+
+func runImport(ctx context.Context, in *invocation) error {
+	from := importNodes
+	if in.flags.Args().Present() {
+		from = importFile
+	}
+	result, err := from(ctx, in)
+	if err != nil {
+		return err
+	}
+	for _, warning := range result.Warnings {
+		in.err.Warning(in.progress, warning)
+	}
+	_, err = in.Out.Write(result.YAML)
+	return err
+}
+
+func importFile(_ context.Context, in *invocation) (importer.Result, error) {
+	sources, err := config.Read(in.flags.Args().Slice(), in.In)
+	if err != nil {
+		return importer.Result{}, err
+	}
+	return importer.FromFile(sources[0].Data)
+}
+
+func importNodes(ctx context.Context, in *invocation) (result importer.Result, err error) {
+	cluster := &config.Cluster{}
+	if in.flags.IsSet("config") {
+		if cluster, err = in.load(); err != nil {
+			return result, err
+		}
+	}
+	options := in.options(cluster)
+	options.APIOnly = true
+	if err := in.survey(ctx, cluster, options, phase.Connect()); err != nil {
+		return result, err
+	}
+	var nodes []importer.Node
+	for _, node := range in.run.Nodes() {
+		nodes = append(nodes, importer.Node{Name: node.Name, Values: plan.Values(node)})
+	}
+	return importer.FromNodes(nodes), nil
+}

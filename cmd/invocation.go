@@ -1,0 +1,208 @@
+package cmd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/user"
+	"strings"
+	"time"
+
+	"github.com/sirupsen/logrus"
+	"github.com/urfave/cli/v2"
+
+	"github.com/nodectl/nodectl/config"
+	"github.com/nodectl/nodectl/internal/plan"
+	"github.com/nodectl/nodectl/internal/remote"
+	"github.com/nodectl/nodectl/internal/view"
+	"github.com/nodectl/nodectl/phase"
+)
+
+const defaultConfig = "cluster.yaml"
+
+// invocation is one command as it runs: its flags, its streams and what it has to report.
+type invocation struct {
+	System
+	flags *cli.Context
+	// out styles results, and err everything else.
+	out, err view.Style
+	progress *view.Progress
+	log      *logrus.Logger
+
+	run    *phase.Run
+	result view.Result
+	status *view.Status
+}
+
+// action gives a command its invocation, and reports how it ended.
+func (s System) action(command func(context.Context, *invocation) error) cli.ActionFunc {
+	return func(c *cli.Context) error {
+		noColor := c.Bool("no-color")
+		in := &invocation{System: s, flags: c, out: s.style(s.Out, noColor), err: s.style(s.Err, noColor), result: view.Result{Command: c.Command.Name}}
+		in.progress = view.NewProgress(s.Err, in.err, isTerminal(s.Err) && s.getenv("TERM") != "dumb")
+		in.log = newLog(in.progress, c.Bool("debug"))
+
+		ctx := c.Context
+		if timeout := c.Duration("timeout"); timeout > 0 {
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithTimeoutCause(ctx, timeout, fmt.Errorf("--timeout %s has passed", timeout))
+			defer cancel()
+		}
+		err := command(ctx, in)
+		return in.finish(err)
+	}
+}
+
+func (in *invocation) json() bool { return in.flags.String("output") == "json" }
+
+func (in *invocation) finish(err error) error {
+	if in.run != nil {
+		in.run.Close()
+		in.result.Plan, in.result.Outcome = in.run.Plan, in.run.Outcome
+	}
+	var code exit
+	if err != nil && !errors.As(err, &code) {
+		in.result.Failures = append(in.result.Failures, failures(err)...)
+	}
+	in.result.Interrupted = in.flags.Err() != nil
+
+	var written error
+	switch {
+	case in.json():
+		written = view.JSON(in.Out, in.result, in.status)
+	case in.result.Executed:
+		written = in.out.Outcome(in.Out, in.result)
+	}
+	failed := in.result.AllFailures()
+	if err := errors.Join(written, in.err.Failures(in.Err, failed)); err != nil {
+		return err
+	}
+	switch {
+	case len(failed) > 0:
+		return exit(exitFailure)
+	case code != 0:
+		return code
+	}
+	return nil
+}
+
+func (in *invocation) configPaths() []string {
+	if paths := in.flags.StringSlice("config"); len(paths) > 0 {
+		return paths
+	}
+	return []string{defaultConfig}
+}
+
+func (in *invocation) read() ([]config.Source, error) { return config.Read(in.configPaths(), in.In) }
+
+// load reads the file, and lays the flags over its options.
+func (in *invocation) load() (*config.Cluster, error) {
+	sources, err := in.read()
+	if err != nil {
+		return nil, err
+	}
+	return in.parse(sources)
+}
+
+func (in *invocation) parse(sources []config.Source) (*config.Cluster, error) {
+	cluster, err := config.Load(sources, in.Environ)
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range cluster.Warnings {
+		in.err.Warning(in.progress, warning.Error())
+	}
+	flags, options := in.flags, &cluster.Options
+	if flags.Bool("prune") && cluster.Name == "" {
+		return nil, errors.New("--prune needs metadata.name in the file: without one, its keys can't be told from another file's")
+	}
+	options.Prune = options.Prune || flags.Bool("prune")
+	options.Wait.Enabled = options.Wait.Enabled && !flags.Bool("no-wait")
+	options.Drain.Enabled = options.Drain.Enabled && !flags.Bool("no-drain")
+	if flags.IsSet("concurrency") {
+		options.Concurrency.Limit = int(flags.Uint("concurrency"))
+	}
+	if flags.IsSet("concurrent-uploads") {
+		options.Concurrency.Uploads = int(flags.Uint("concurrent-uploads"))
+	}
+	if taint := flags.String("evict-taint"); taint != "" {
+		key, value, err := config.ParseTaint(taint)
+		if err != nil {
+			return nil, fmt.Errorf("--evict-taint: %w", err)
+		}
+		options.EvictTaint.Enabled, options.EvictTaint.Taint, options.EvictTaint.Effect = true, key.Name+"="+value, key.Effect
+	}
+	return cluster, nil
+}
+
+func (in *invocation) options(cluster *config.Cluster) phase.Options {
+	flags := in.flags
+	options := phase.Options{
+		Options:    plan.Options{Prune: cluster.Options.Prune, Force: flags.Bool("force"), APIOnly: flags.Bool("api-only")},
+		Kubeconfig: config.Kubeconfig{Path: flags.String("kubeconfig"), Context: flags.String("context")},
+		InCluster:  flags.Bool("in-cluster"),
+		Backup:     flags.String("restore-from"),
+		Patience:   flags.Duration("wait-timeout"),
+	}
+	for _, list := range flags.StringSlice("limit") {
+		// An empty name stays, and matches nothing: an unset variable in a script must not mean every host.
+		for name := range strings.SplitSeq(list, ",") {
+			options.Limit = append(options.Limit, strings.TrimSpace(name))
+		}
+	}
+	if flags.IsSet("max-changes") {
+		options.MaxChanges = new(int(flags.Uint("max-changes")))
+	}
+	return options
+}
+
+// survey starts a run with phases that change nothing, and says which cluster it found.
+func (in *invocation) survey(ctx context.Context, cluster *config.Cluster, options phase.Options, phases []phase.Phase) error {
+	if err := options.Limit.Check(); err != nil {
+		return err
+	}
+	dialer := remote.NewDialer(remote.Options{Log: in.log, Environ: in.Environ, Passphrase: in.passphrase(ctx)})
+	in.run = phase.NewRun(cluster, options, dialer, in.progress, in.log)
+	completed := in.run.Do(ctx, phases)
+	if in.run.API != nil {
+		in.result.Server, in.result.Why = in.run.API.Server, in.run.Why
+		in.err.Cluster(in.progress, in.run.API.Server, in.run.Why)
+	}
+	if !completed {
+		return exit(exitFailure)
+	}
+	return nil
+}
+
+func (in *invocation) showPlan() error {
+	if in.json() {
+		return nil
+	}
+	return in.out.Plan(in.Out, in.run.Plan)
+}
+
+// execute shows the plan, gets consent where it is needed, and carries it out.
+func (in *invocation) execute(ctx context.Context, phases []phase.Phase) error {
+	if err := in.showPlan(); err != nil || in.run.Plan.Refused {
+		return err
+	}
+	if err := in.consent(ctx, in.run.Plan); err != nil {
+		return err
+	}
+	in.result.Executed = true
+	if !in.run.Do(ctx, phases) {
+		return exit(exitFailure)
+	}
+	return nil
+}
+
+// holder names this run to another that finds a host locked.
+func holder() string {
+	name := "someone"
+	if current, err := user.Current(); err == nil {
+		name = current.Username
+	}
+	host, _ := os.Hostname() // The rest still helps.
+	return fmt.Sprintf("%s@%s, pid %d, since %s", name, host, os.Getpid(), time.Now().Format(time.RFC3339))
+}

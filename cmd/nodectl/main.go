@@ -1,0 +1,23 @@
+// Command nodectl makes Kubernetes Nodes, and the hosts under them, match one file.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/go-logr/logr"
+	"k8s.io/klog/v2"
+
+	"github.com/nodectl/nodectl/cmd"
+)
+
+func main() {
+	// client-go logs what it also returns, and past nodectl's care for the terminal.
+	klog.SetLogger(logr.Discard())
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // A second Ctrl-C ends the process at once.
+	os.Exit(cmd.Run(ctx, os.Args, cmd.System{In: os.Stdin, Out: os.Stdout, Err: os.Stderr, Environ: os.Environ()}))
+}

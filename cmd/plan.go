@@ -1,0 +1,41 @@
+package cmd
+
+import (
+	"context"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/nodectl/nodectl/phase"
+)
+
+func planCommand(system System) *cli.Command {
+	return &cli.Command{
+		Name:        "plan",
+		Usage:       "show what apply would change, and change nothing",
+		Description: examples("nodectl plan -c cluster.yaml", "nodectl plan --api-only --detailed-exitcode -o json"),
+		Flags:       append(planFlags(), boolFlag("detailed-exitcode", "exit 2 where changes are pending")),
+		Action:      system.action(showPlan),
+	}
+}
+
+func planFlags() []cli.Flag {
+	return append(clusterFlags(), limitFlag(), apiOnlyFlag(), pruneFlag(), maxChangesFlag(), forceFlag(), outputFlag())
+}
+
+func showPlan(ctx context.Context, in *invocation) error {
+	cluster, err := in.load()
+	if err != nil {
+		return err
+	}
+	if err := in.survey(ctx, cluster, in.options(cluster), slices.Concat(phase.Survey(), phase.Assess())); err != nil {
+		return err
+	}
+	if err := in.showPlan(); err != nil {
+		return err
+	}
+	if in.flags.Bool("detailed-exitcode") && in.run.Plan.Pending() {
+		return exit(exitPending)
+	}
+	return nil
+}

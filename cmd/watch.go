@@ -1,0 +1,94 @@
+package cmd
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/nodectl/nodectl/internal/kube"
+	"github.com/nodectl/nodectl/internal/watch"
+	"github.com/nodectl/nodectl/phase"
+)
+
+func watchCommand(system System) *cli.Command {
+	return &cli.Command{
+		Name:        "watch",
+		Usage:       "keep apply and delete true as Nodes come and go",
+		Description: examples("nodectl watch --kubeconfig admin.conf", "nodectl watch --in-cluster --lease nodectl/nodectl --listen :8080"),
+		Flags: append(clusterFlags(), limitFlag(), pruneFlag(), maxChangesFlag(), yesFlag(),
+			boolFlag("in-cluster", "reach the API as this pod"),
+			stringFlag("lease", "act only while holding the Lease `NAMESPACE/NAME`"),
+			stringFlag("listen", "serve /metrics, /healthz and /readyz at `ADDRESS`"),
+		),
+		Action: system.action(runWatch),
+	}
+}
+
+func runWatch(ctx context.Context, in *invocation) error {
+	read := in.read
+	if slices.Contains(in.configPaths(), "-") {
+		read = sync.OnceValues(read)
+	}
+	file, err := watch.OpenFile(read, in.parse)
+	if err != nil {
+		return err
+	}
+	options := in.options(file.Cluster())
+	options.APIOnly, options.Prune = true, false // Each version of the file says whether to prune.
+	if err := in.survey(ctx, file.Cluster(), options, phase.Connect()); err != nil {
+		return err
+	}
+	watcher := &watch.Watcher{API: in.run.API, File: file, Options: options.Options, Yes: in.flags.Bool("yes"), Log: in.log, Metrics: watch.NewMetrics()}
+	if address := in.flags.String("listen"); address != "" {
+		stop, err := serve(ctx, address, watcher.Metrics.Handler())
+		if err != nil {
+			return err
+		}
+		defer stop()
+	}
+	if lease := in.flags.String("lease"); lease != "" {
+		return lead(ctx, lease, watcher)
+	}
+	return watcher.Run(ctx)
+}
+
+func serve(ctx context.Context, address string, handler http.Handler) (stop func(), err error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second}
+	go server.Serve(listener) //nolint:errcheck // It ends only when it is closed.
+	return func() { _ = server.Close() }, nil
+}
+
+// lead watches whenever this process holds the Lease, and stands by otherwise.
+func lead(ctx context.Context, name string, watcher *watch.Watcher) error {
+	host, _ := os.Hostname() // The random part is what makes it unique.
+	lease := kube.Lease{Identity: host + "-" + strings.ToLower(rand.Text()[:6])}
+	var named bool
+	if lease.Namespace, lease.Name, named = strings.Cut(name, "/"); !named {
+		return errors.New("--lease is NAMESPACE/NAME")
+	}
+	for ctx.Err() == nil {
+		watcher.Log.Infof("standing by for the Lease %s, as %s", name, lease.Identity)
+		err := watcher.API.Lead(ctx, lease, func(term context.Context) error {
+			watcher.File.Refresh()
+			return watcher.Run(term)
+		})
+		if err != nil {
+			return fmt.Errorf("under the Lease %s: %w", name, err)
+		}
+	}
+	return nil
+}
