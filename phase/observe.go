@@ -131,9 +131,9 @@ func (r *Run) connectThrough(m *machine) (usable bool, err error) {
 	if err != nil {
 		return false, fmt.Errorf("controller %s: %w", m.Name, err)
 	}
-	admin.Server = "https://" + api.Local
+	admin.Server = "https://" + api.Direct
 	r.API, err = kube.Through(admin, r.routes.dial)
-	r.Why = "with the admin credentials of controller " + m.Name
+	r.Why = "as admin through controller " + m.Name
 	return err == nil, err
 }
 
