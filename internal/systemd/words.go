@@ -91,4 +91,6 @@ func join(words []string, escape *strings.Replacer) string {
 }
 
 // Literal escapes an argument so that systemd sees no variable or specifier in it.
-func Literal(argument string) string { return strings.NewReplacer("%", "%%", "$", "$$").Replace(argument) }
+func Literal(argument string) string {
+	return strings.NewReplacer("%", "%%", "$", "$$").Replace(argument)
+}

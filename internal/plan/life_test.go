@@ -1,0 +1,149 @@
+package plan_test
+
+import (
+	"errors"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	"pgregory.net/rapid"
+
+	"github.com/nodectl/nodectl/config"
+	"github.com/nodectl/nodectl/internal/plan"
+)
+
+func threeAndOne(t require.TestingT, version string, resets ...int) *config.Cluster {
+	cluster := load(t, `spec:
+		  kubeadm: {version: `+version+`, endpoint: api.example.com}
+		  hosts:
+		    - {role: controller, ssh: {address: c1}}
+		    - {role: controller, ssh: {address: c2}}
+		    - {role: controller, ssh: {address: c3}}
+		    - {role: worker, ssh: {address: w}}`)
+	for _, i := range resets {
+		cluster.Hosts[i].Reset = true
+	}
+	return cluster
+}
+
+func running(cluster *config.Cluster, version string) plan.Observed {
+	var nodes []*corev1.Node
+	var facts []*plan.Facts
+	var etcd plan.Etcd
+	for _, host := range cluster.Hosts {
+		nodes, facts = append(nodes, ready(node(host.Name), version)), append(facts, member(host.Name))
+		if host.Role.IsController() {
+			etcd.Members = append(etcd.Members, plan.EtcdMember{ID: host.Name, Address: host.Name, Healthy: true})
+		}
+	}
+	observed := observe(cluster, nodes, facts...)
+	observed.Etcd = etcd
+	return observed
+}
+
+func TestOnlyKnownEmptyControllersStartACluster(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		cluster := threeAndOne(t, "v1.34.3", rapid.SliceOfN(rapid.IntRange(0, 2), 0, 2).Draw(t, "resets")...)
+		var facts []*plan.Facts
+		allEmpty := true
+		for _, host := range cluster.Hosts[:3] {
+			half := empty(host.Name)
+			half.Stage = plan.HalfJoined
+			state := rapid.IntRange(0, 8).Draw(t, "state")
+			facts = append(facts, []*plan.Facts{nil, silent(), member(host.Name), half, empty(host.Name)}[min(state, 4)])
+			allEmpty = allEmpty && state >= 4
+		}
+		options := plan.Options{Limit: rapid.SliceOfN(rapid.SampledFrom([]string{"c1", "c2", "w"}), 0, 2).Draw(t, "limit"), Force: rapid.Bool().Draw(t, "force")}
+		p := plan.Build(cluster, observe(cluster, nil, append(facts, empty("w"))...), options)
+		if !allEmpty {
+			require.True(t, p.Refused)
+			require.Empty(t, p.Taking(plan.Init))
+		} else if !p.Refused {
+			require.Len(t, p.Taking(plan.Init), 1)
+		}
+	})
+}
+
+func TestVersions(t *testing.T) {
+	for from, refusal := range map[string]string{"v1.34.2": "", "v1.33.9": "", "v1.34.4": "downgrade", "v1.32.0": "go to v1.33 first", "": "unknown"} {
+		cluster := threeAndOne(t, "v1.34.3")
+		p := plan.Build(cluster, running(cluster, from), plan.Options{})
+		require.Equal(t, refusal != "", p.Refused, from)
+		require.Contains(t, failures(p), refusal)
+		require.Equal(t, refusal == "", len(p.Taking(plan.Upgrade)) == 4)
+	}
+	for from, want := range map[string]plan.Action{"v1.34.3+k0s.9": plan.Upgrade, "v1.34.3+k0s.10": plan.Keep} {
+		cluster := load(t, "spec: {k0s: {version: v1.34.3+k0s.10}, hosts: [{role: single, ssh: {address: a}}]}")
+		observed := running(cluster, "v1.34.3+k0s")
+		observed.Hosts[cluster.Hosts[0]].Version = from
+		p := plan.Build(cluster, observed, plan.Options{})
+		require.Empty(t, p.Failures)
+		require.Equal(t, []plan.Action{want}, actions(p))
+	}
+}
+
+func TestUnsafePlansAreRefused(t *testing.T) {
+	type world struct {
+		*plan.Observed
+		*plan.Options
+		facts func(int) *plan.Facts
+	}
+	for refusal, c := range map[string]struct {
+		version string
+		resets  []int
+		arrange func(world)
+	}{
+		"behind the hosts in this run":      {"v1.34.3", nil, func(w world) { w.Limit = plan.Limit{"w"} }},
+		"an upgrade needs every controller": {"v1.34.3", nil, func(w world) { *w.facts(1) = *silent() }},
+		"another cluster than controller":   {"v1.33.4", nil, func(w world) { w.facts(2).ClusterID = "theirs" }},
+		"kubeconfig is for another cluster": {"v1.33.4", nil, func(w world) { w.ClusterID = "theirs" }},
+		"no working controller would be":    {"v1.33.4", []int{0, 1, 2}, func(world) {}},
+		"etcd would lose its quorum":        {"v1.33.4", []int{0}, func(w world) { w.Etcd.Members[1].Healthy = false }},
+		"etcd didn't answer":                {"v1.33.4", []int{0}, func(w world) { w.Etcd = plan.Etcd{Err: errors.New("etcd didn't answer")} }},
+		"would be cut off":                  {"v1.33.4", []int{0}, func(w world) { w.facts(3).Upstream = "c1" }},
+		"but the kubeconfig reaches one": {"v1.33.4", nil, func(w world) {
+			for i := range 4 {
+				w.facts(i).Stage = plan.Empty
+			}
+		}},
+	} {
+		cluster, options := threeAndOne(t, c.version, c.resets...), plan.Options{}
+		observed := running(cluster, "v1.33.4")
+		c.arrange(world{&observed, &options, func(i int) *plan.Facts { return observed.Hosts[cluster.Hosts[i]] }})
+		p := plan.Build(cluster, observed, options)
+		require.True(t, p.Refused, refusal)
+		require.Contains(t, failures(p), refusal)
+	}
+}
+
+func TestHostThatIsGoneIsRemovedOnlyOnceItsNodeIsNotReady(t *testing.T) {
+	cluster := load(t, "spec: {kubeadm: {version: v1.34.3}, hosts: [{role: controller, ssh: {address: c}}, {hostname: gone, reset: true}]}")
+	observed := running(cluster, "v1.34.3")
+	delete(observed.Hosts, cluster.Hosts[1])
+	require.Contains(t, failures(plan.Build(cluster, observed, plan.Options{})), "still Ready")
+	observed.Nodes[1] = node("gone")
+	require.Equal(t, []plan.Action{plan.Keep, plan.Remove}, actions(plan.Build(cluster, observed, plan.Options{})))
+	observed.Nodes = observed.Nodes[:1]
+	require.False(t, plan.Build(cluster, observed, plan.Options{}).Pending())
+}
+
+func TestResetRefusesAnotherClustersHost(t *testing.T) {
+	cluster := threeAndOne(t, "v1.34.3")
+	observed := running(cluster, "v1.34.3")
+	require.Len(t, plan.BuildReset(cluster, observed, plan.Options{}).Taking(plan.Wipe), 4)
+	observed.Hosts[cluster.Hosts[3]].ClusterID = "theirs"
+	p := plan.BuildReset(cluster, observed, plan.Options{Force: true})
+	require.True(t, p.Refused)
+	require.Contains(t, failures(p), "host w: plan: it belongs to another cluster")
+}
+
+func TestInterruptedWorkIsFinished(t *testing.T) {
+	cluster := threeAndOne(t, "v1.34.3")
+	observed := running(cluster, "v1.34.3")
+	observed.Nodes[0].Annotations[plan.DisruptionKey] = "cordon"
+	observed.Nodes = observed.Nodes[:3]
+	observed.Hosts[cluster.Hosts[3]].Flags = map[config.Key]string{plan.Gate(): ""}
+	p := plan.Build(cluster, observed, plan.Options{})
+	require.Equal(t, []plan.Action{plan.Uncordon, plan.Keep, plan.Keep, plan.Admit}, actions(p))
+	require.Empty(t, p.Consent())
+}
