@@ -10,11 +10,8 @@ import (
 	"github.com/nodectl/nodectl/internal/distro"
 )
 
-const (
-	revokeTimeout = 30 * time.Second
-	// revokeOnInterrupt is short enough for Ctrl-C to stay quick.
-	revokeOnInterrupt = time.Second
-)
+// revokeGrace is how long revoking goes on after Ctrl-C.
+const revokeGrace = 800 * time.Millisecond
 
 // invitations hands one join secret to many hosts, and a new one before it expires.
 type invitations struct {
@@ -55,13 +52,10 @@ func (i *invitations) revoke(ctx context.Context) {
 	if len(i.secrets) == 0 {
 		return
 	}
-	timeout := revokeTimeout
-	if ctx.Err() != nil {
-		timeout = revokeOnInterrupt
-	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
+	revoking, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
-	if err := i.run.API.DeleteSystemSecrets(ctx, i.secrets); err != nil {
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(revokeGrace, cancel) })()
+	if err := i.run.API.DeleteSystemSecrets(revoking, i.secrets); err != nil {
 		i.run.fail("", fmt.Errorf("revoking the join token, which expires within %s: %w", distro.InvitationLifetime, err))
 	}
 }

@@ -3,6 +3,7 @@ package phase
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/nodectl/nodectl/config"
 	"github.com/nodectl/nodectl/internal/distro"
@@ -38,12 +39,17 @@ func (r *Run) lock(ctx context.Context) error {
 }
 
 func (r *Run) runsHooks(h *plan.Host) bool {
-	return h.Facts.Known() && !h.Held && !h.Reset && len(h.Hooks.Connect.After)+len(h.Hooks.Apply.Before)+len(h.Hooks.Apply.After) > 0
+	return h.Facts.Known() && !h.Held && !h.Reset && len(connectHooks(h))+len(h.Hooks.Apply.Before)+len(h.Hooks.Apply.After) > 0
+}
+
+// connectHooks run no sooner than the others, since a plan must run none.
+func connectHooks(h *plan.Host) []string {
+	return slices.Concat(h.Hooks.Connect.Before, h.Hooks.Connect.After)
 }
 
 func (r *Run) hooksBefore(ctx context.Context) error {
 	return r.eachHost(ctx, r.together(), where(r.Plan.Hosts, r.runsHooks), func(h *plan.Host, m *machine) error {
-		if err := m.Hook(ctx, "connect.after", h.Hooks.Connect.After); err != nil {
+		if err := m.Hook(ctx, "connect", connectHooks(h)); err != nil {
 			return err
 		}
 		return m.Hook(ctx, "apply.before", h.Hooks.Apply.Before)

@@ -38,7 +38,10 @@ func (r *Run) removeControllers(ctx context.Context) error {
 func (r *Run) remover(ctx context.Context) func(*plan.Host, *machine) error {
 	return func(h *plan.Host, m *machine) error {
 		if lost(h) {
-			return r.done(subjectOf(h), errors.Join(r.leaveEtcd(ctx, h), r.deleteNode(ctx, h)))
+			if err := r.leaveEtcd(ctx, h); err != nil {
+				return err
+			}
+			return r.done(subjectOf(h), r.deleteNode(ctx, h))
 		}
 		if err := m.Hook(ctx, "reset.before", h.Hooks.Reset.Before); err != nil {
 			return err

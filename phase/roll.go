@@ -3,6 +3,7 @@ package phase
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -55,6 +56,11 @@ func (r *Run) roll(ctx context.Context, h *plan.Host, m *machine, job distro.Job
 	if h.Action != plan.Uncordon {
 		if m.started, err = m.Restart(ctx, job); err != nil {
 			return err
+		}
+	}
+	if isController(h) {
+		if err := r.poll(ctx, func() error { return m.Settled(ctx) }); err != nil {
+			return fmt.Errorf("%w\n%s", err, m.Log(ctx))
 		}
 	}
 	if err := r.awaitAPI(ctx); err != nil {

@@ -23,6 +23,8 @@ type Distro interface {
 	Invite(ctx context.Context, job Job, asController bool) (*Invitation, error)
 	// Restart brings the file's settings, and the job's version if any, into effect.
 	Restart(ctx context.Context, job Job) (time.Time, error)
+	// Settled, on a controller that was restarted, fails for as long as its control plane may yet restart by itself.
+	Settled(ctx context.Context) error
 	// Wipe resets the host. It doesn't touch the rest of the cluster.
 	Wipe(ctx context.Context) error
 

@@ -19,6 +19,8 @@ const (
 	k0sLogging    = "--logging"
 	tokenFile     = "--token-file"
 	dynamicConfig = "--enable-dynamic-config"
+	// nestedPrefix tells a flag of the kubelet's from one of k0s's own.
+	nestedPrefix = "kubelet:"
 	// ownTokenPath is in memory, and named in the unit only while the host joins.
 	ownTokenPath = "/run/nodectl/join-token"
 )
@@ -97,19 +99,38 @@ func (k *k0s) flagDrift(installed argv.Flags) []string {
 		drift = append(drift, k0sLogging)
 	}
 	for _, name := range differingFlags(nested(installed), nested(declared).Without(hostnameOverride)) {
-		drift = append(drift, "kubelet "+name)
+		drift = append(drift, nestedPrefix+name)
 	}
-	return drift
+	return append(drift, k.dropped(k.changeable())...)
 }
 
-// withDeclared returns the service with the file's flags set, and its others kept.
-func (k *k0s) withDeclared() systemd.Service {
+// changeable names the declared flags that can be taken away again.
+func (k *k0s) changeable() []string {
+	declared := k.declared("")
+	names := flagNames(declared.Without(argv.KubeletExtraArgs, tokenFile, dynamicConfig, "--config", "--kubelet-root-dir"))
+	for _, name := range flagNames(nested(declared).Without(hostnameOverride)) {
+		names = append(names, nestedPrefix+name)
+	}
+	return names
+}
+
+// declaredEdits sets the file's flags, takes away those that it has dropped, and keeps the others.
+func (k *k0s) declaredEdits() []string {
 	if len(k.flagDrift(k.installed())) == 0 {
-		return k.service.Service
+		return nil
+	}
+	dropped, droppedNested := []string{argv.KubeletExtraArgs}, []string{}
+	for _, name := range k.dropped(k.changeable()) {
+		if inner, isNested := strings.CutPrefix(name, nestedPrefix); isNested {
+			droppedNested = append(droppedNested, inner)
+		} else {
+			dropped = append(dropped, name)
+		}
 	}
 	words, declared := k.service.ExecStart(), literal(k.declared(""))
-	kubelet := replaceFlags(nested(flagsOf(words)), nil, nested(declared).Without(hostnameOverride))
-	return k.service.WithExecStart(replaceFlags(words, nil, append(declared.Without(argv.KubeletExtraArgs), nest(kubelet)...)))
+	kubelet := replaceFlags(nested(flagsOf(words)), droppedNested, nested(declared).Without(hostnameOverride))
+	words = replaceFlags(words, dropped, append(declared.Without(argv.KubeletExtraArgs), nest(kubelet)...))
+	return slices.Concat(edits(k.service.Service, k.service.WithExecStart(words)), k.noteWritten(k.changeable()))
 }
 
 func literal(flags []string) argv.Flags {

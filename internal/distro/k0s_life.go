@@ -28,7 +28,7 @@ const (
 func (k *k0s) step(name, k0sConfig string, args ...string) step {
 	return step{
 		scripts: []string{"k0s-lib", name},
-		args:    append([]string{k.program(), k.role(), k.dataDir(), k.configPath(), k0sConfig, k.environmentDropIn()}, args...),
+		args:    append([]string{k.program(), k.role(), k.dataDir(), k.configPath(), k0sConfig, k.environmentText()}, args...),
 	}
 }
 
@@ -102,7 +102,8 @@ func (k *k0s) Install(ctx context.Context, job Job) (time.Time, error) {
 			return time.Time{}, err
 		}
 	}
-	install := k.step("k0s-install", k.newConfig(job), append([]string{string(verb), tokenPath, token, backup, execStart}, flags...)...)
+	args := []string{string(verb), tokenPath, token, backup, execStart, strings.Join(k.changeable(), "\n")}
+	install := k.step("k0s-install", k.newConfig(job), append(args, flags...)...)
 	install.secrets = []string{token}
 	return timed(k.do(ctx, install))
 }
@@ -130,9 +131,12 @@ func (k *k0s) Invite(ctx context.Context, _ Job, asController bool) (*Invitation
 }
 
 func (k *k0s) Restart(ctx context.Context, job Job) (time.Time, error) {
-	args := append([]string{yes(job.Version != "")}, edits(k.service.Service, k.withDeclared())...)
+	args := append([]string{yes(job.Version != "")}, k.declaredEdits()...)
 	return timed(k.do(ctx, k.step("k0s-restart", k.newConfig(job), args...)))
 }
+
+// Settled has nothing to wait for: k0s starts its whole control plane before it serves.
+func (k *k0s) Settled(context.Context) error { return nil }
 
 func (k *k0s) Wipe(ctx context.Context) error {
 	var flags []string

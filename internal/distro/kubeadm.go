@@ -57,8 +57,7 @@ func (k *kubeadm) inspect(context.Context) error {
 		return nil
 	}
 	k.inspectService(k.kubelet)
-	// A kubelet's name is in its certificate, so a restart can't change it.
-	facts.Drift = append(facts.Drift, differingFlags(command, k.declared().Without(hostnameOverride))...)
+	facts.Drift = append(facts.Drift, k.flagDrift()...)
 	if digest := r["kubeadm-digest"]; digest != "" && digest != configDigest(spec) {
 		facts.Notices = append(facts.Notices,
 			"spec.kubeadm.config or endpoint has changed since this controller was installed, and kubeadm reads them only then")
@@ -71,6 +70,13 @@ func (k *kubeadm) declared() argv.Flags {
 	own := argv.Flags(k.InstallFlags)
 	nested := flagsOf(strings.Fields(own.Value(argv.KubeletExtraArgs)))
 	return k.kubeletFlags(slices.Concat(own.Without(argv.KubeletExtraArgs), nested), k.privateAddress())
+}
+
+// changeable leaves out the kubelet's name, which is in its certificate and which no restart can change.
+func (k *kubeadm) changeable() argv.Flags { return k.declared().Without(hostnameOverride) }
+
+func (k *kubeadm) flagDrift() []string {
+	return slices.Concat(differingFlags(flagsOf(k.kubelet.Command()), k.changeable()), k.dropped(flagNames(k.changeable())))
 }
 
 // bin is the directory of the kubelet, where kubeadm and kubectl go too.

@@ -53,7 +53,7 @@ func (k *kubeadm) Install(ctx context.Context, job Job) (time.Time, error) {
 		return time.Time{}, err
 	}
 	before := k.kubelet.Service
-	service, err := k.withExtraArgs(nil, k.declared())
+	service, err := k.withExtraArgs(k.dropped(nil), k.declared())
 	if err != nil {
 		return time.Time{}, err
 	}
@@ -78,7 +78,7 @@ func (k *kubeadm) Install(ctx context.Context, job Job) (time.Time, error) {
 		install.args = []string{k.bin(), string(plan.Join), k.joinConfig(invitation), discoveryKubeconfig(invitation), digest}
 		install.secrets = []string{invitation.token, invitation.certificateKey}
 	}
-	install.args = append(install.args, edits(before, service)...)
+	install.args = slices.Concat(install.args, k.noteWritten(flagNames(k.changeable())), edits(before, service))
 	return timed(k.do(ctx, install))
 }
 
@@ -91,7 +91,7 @@ func (k *kubeadm) prepare(ctx context.Context) error {
 	_, unfit := k.extraArgsFile()
 	keepsConfig := slices.ContainsFunc(k.Files, func(f config.File) bool { return f.Dst == containerdConfig })
 	err := k.run(ctx, "kubeadm-prepare", k.bin(), cniArchive, crictlArchive, envFile,
-		yes(unfit != nil), yes(k.managesRuntime()), yes(keepsConfig), k.environmentDropIn())
+		yes(unfit != nil), yes(k.managesRuntime()), yes(keepsConfig), k.environmentText())
 	if err == nil {
 		err = k.Refresh(ctx)
 	}
@@ -128,27 +128,8 @@ func (i *Invitation) revokedBy(token string) error {
 	return nil
 }
 
-func (k *kubeadm) Restart(ctx context.Context, job Job) (time.Time, error) {
-	service := k.kubelet.Service
-	if declared := k.declared().Without(hostnameOverride); len(differingFlags(flagsOf(service.Command()), declared)) > 0 {
-		var err error
-		if service, err = k.withExtraArgs(nil, declared); err != nil {
-			return time.Time{}, err
-		}
-	}
-	verb := ""
-	switch {
-	case job.Leads:
-		verb = "apply"
-	case job.Version != "":
-		verb = "node"
-	}
-	args := []string{k.bin(), verb, job.Version, render(k.optional(upgradeConfiguration)...), k.environmentDropIn()}
-	return timed(k.do(ctx, step{scripts: []string{"kubeadm-restart"}, args: append(args, edits(k.kubelet.Service, service)...)}))
-}
-
 func (k *kubeadm) Wipe(ctx context.Context) error {
 	// A unit that takes no extra arguments holds none of nodectl's.
-	service, _ := k.withExtraArgs(append(flagNames(k.declared()), nodeLabels, registerTaints), nil)
+	service, _ := k.withExtraArgs(slices.Concat(k.dropped(nil), flagNames(k.declared()), []string{nodeLabels, registerTaints}), nil)
 	return k.run(ctx, "kubeadm-reset", append([]string{k.bin()}, edits(k.kubelet.Service, service)...)...)
 }

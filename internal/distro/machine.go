@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -86,8 +85,8 @@ func (m *Machine) inspectAll(ctx context.Context) error {
 		return err
 	}
 	if !cluster.Provisions() {
-		if m.Facts.Stage == plan.Empty {
-			m.Facts.FlagsErr = errors.New("the host runs neither kubeadm nor k0s")
+		if m.Facts.Stage != plan.Member {
+			m.Facts.FlagsErr = errors.New("an install on the host didn't finish")
 		}
 		return nil
 	}
@@ -141,8 +140,9 @@ func (m *Machine) recognise() Distro {
 func (m *Machine) inspectOther() {
 	r, facts := m.report, m.Facts
 	facts.Stage = plan.Member
-	facts.NodeName = cmp.Or(flagsOf(r.unit(kubeletUnit).Command()).Value(hostnameOverride), facts.NodeName)
-	facts.FlagsErr = errors.New("the host runs neither kubeadm nor k0s under systemd: use apply, which works on any cluster")
+	kubelet := flagsOf(r.unit(kubeletUnit).Command())
+	facts.NodeName, facts.Flags = cmp.Or(kubelet.Value(hostnameOverride), facts.NodeName), registration(kubelet.Values(nodeLabels), nil)
+	facts.FlagsErr = errors.New("the host runs neither kubeadm nor k0s under systemd")
 }
 
 // stage reads the note that an install keeps on the host until it is done.
@@ -160,15 +160,8 @@ func stage(unfinished string, member bool) plan.Stage {
 
 // inspectService notes what keeps a member's service from running as the file says, other than its flags.
 func (m *Machine) inspectService(service unit) {
-	facts, have := m.Facts, service.Environment()
-	var differing []string
-	for name, value := range m.Environment {
-		if current, found := have[name]; !found || current != value {
-			differing = append(differing, "environment "+name)
-		}
-	}
-	slices.Sort(differing)
-	facts.Drift = append(facts.Drift, differing...)
+	facts := m.Facts
+	facts.Drift = append(facts.Drift, m.environmentDrift(service)...)
 	facts.Down = !service.running
 	switch {
 	case m.report.has("restarting"):

@@ -124,11 +124,3 @@ func (m *Machine) isLike(systems ...string) bool {
 	like, _ := systemd.Variable(m.report["os-release"], "ID_LIKE")
 	return slices.ContainsFunc(strings.Fields(cmp.Or(m.OS, id+" "+like)), func(name string) bool { return slices.Contains(systems, name) })
 }
-
-// environmentDropIn is empty where the file sets no variables.
-func (m *Machine) environmentDropIn() string {
-	if len(m.Environment) == 0 {
-		return ""
-	}
-	return systemd.EnvironmentDropIn(m.Environment)
-}

@@ -38,7 +38,7 @@ func (e *ExitError) Error() string {
 }
 
 func lastLines(text string) string {
-	const keep = 10
+	const keep = 32
 	lines := strings.FieldsFunc(text, func(r rune) bool { return r == '\n' || r == '\r' })
 	return strings.TrimSpace(strings.Join(lines[max(0, len(lines)-keep):], "\n"))
 }

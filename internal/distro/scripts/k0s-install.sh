@@ -1,9 +1,10 @@
 # Installs and starts the service, and prints the time at which it began.
-verb=$1 token_path=$2 token=$3 backup=$4 exec_start=$5
-shift 5
+verb=$1 token_path=$2 token=$3 backup=$4 exec_start=$5 written=$6
+shift 6
 trap 'rm -f -- "$token_path" "$backup"' EXIT
 activate "$k0s"
 configure
+[ -z "$written" ] || put /var/lib/nodectl/flags 644 "$written"
 if [ -n "$backup" ]; then quietly "$k0s" restore --data-dir "$data" --config-out - "$backup"; fi
 put "$data/nodectl-unfinished" 600 "$verb"
 [ -z "$token" ] || put "$token_path" 600 "$token"

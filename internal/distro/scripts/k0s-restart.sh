@@ -5,7 +5,7 @@ put /var/lib/nodectl/restarting 600 ''
 edit "$@"
 configure
 [ -z "$upgrades" ] || activate "$k0s"
-if [ $# -gt 0 ] || [ -n "$environment" ]; then systemctl daemon-reload; fi
+systemctl daemon-reload
 systemctl stop "$service"
 stopped=$(date +%s)
 systemctl start "$service" || fail_with_log "$service" "k0s didn't start"

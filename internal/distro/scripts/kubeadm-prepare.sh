@@ -59,7 +59,12 @@ if [ -n "$needs_runtime" ]; then
 	config=/etc/containerd/config.toml
 	set_environment containerd.service "$environment"
 	# Packages ship containerd with its CRI off, or with another cgroup driver than the kubelet's.
-	if [ -z "$keeps_runtime_config" ] && ! grep -qsi 'SystemdCgroup *= *true' $config; then
+	if [ -n "$keeps_runtime_config" ] || grep -qsi '^[^#]*SystemdCgroup *= *true' $config; then
+		:
+	elif grep -qsi '^[^#]*SystemdCgroup *= *false' $config; then
+		put $config 644 "$(sed 's/\(SystemdCgroup *= *\)false/\1true/I' $config)
+"
+	else
 		if [ -z "$fresh_runtime" ] && [ -e $config ]; then cp -pn $config $config.before-nodectl || :; fi
 		put $config 644 'version = 2
 

@@ -6,5 +6,6 @@ etcd_data=$(sed -n 's/^ *- --data-dir=//p' /etc/kubernetes/manifests/etcd.yaml 2
 quietly kubeadm reset --force --skip-phases remove-etcd-member --kubeconfig /run/nodectl/none
 rm -rf -- "${etcd_data:-/var/lib/etcd}/member" /etc/kubernetes/tmp /var/lib/nodectl
 edit "$@"
-rm -f /etc/systemd/system/kubelet.service.d/nodectl-environment.conf /etc/systemd/system/containerd.service.d/nodectl-environment.conf
+set_environment kubelet.service ''
+set_environment containerd.service ''
 systemctl daemon-reload

@@ -1,6 +1,6 @@
 # Upgrades the host, if given a verb, and restarts the kubelet. Prints the time at which the old one was gone.
-bin=$1 verb=$2 version=$3 config=$4 environment=$5
-shift 5
+bin=$1 verb=$2 version=$3 config=$4 new_environment=$5 environment=$6
+shift 6
 PATH=$bin:$PATH
 if [ -n "$verb" ]; then
 	activate "$bin/kubeadm"
@@ -16,7 +16,7 @@ node) quietly kubeadm upgrade node ${config:+--config /run/nodectl/kubeadm.yaml}
 esac
 # The kubelet comes last, so that a Node at the new version means a host that is done.
 if [ -n "$verb" ]; then activate "$bin/kubectl"; activate "$bin/kubelet"; fi
-if [ -n "$environment" ]; then
+if [ -n "$new_environment" ]; then
 	set_environment kubelet.service "$environment"
 	set_environment containerd.service "$environment"
 	systemctl daemon-reload

@@ -66,9 +66,10 @@ packages() {
 	fi
 }
 
-# set_environment UNIT TEXT: writes the drop-in that holds the file's environment.
+# set_environment UNIT TEXT: writes the drop-in that holds the file's environment, or with no text removes it.
 set_environment() {
-	[ -z "$2" ] || put "/etc/systemd/system/$1.d/nodectl-environment.conf" 600 "$2"
+	set -- "/etc/systemd/system/$1.d/nodectl-environment.conf" "$2"
+	if [ -n "$2" ]; then put "$1" 600 "$2"; elif [ -e "$1" ]; then rm "$1"; fi
 }
 
 fail_with_log() { fail "$2; the log of $1 ends:

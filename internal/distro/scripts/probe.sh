@@ -85,6 +85,7 @@ if wanted admin; then
 fi
 
 if wanted provision; then
+	file written /var/lib/nodectl/flags
 	section addresses; ip -o addr show scope global || :
 	section upstream; grep -hsm1 server: /etc/kubernetes/kubelet.conf "$data_dir/kubelet.conf" || :
 	if [ -e /proc/sys/kernel/arch ]; then line arch /proc/sys/kernel/arch; else section arch; uname -m; fi

@@ -1,0 +1,80 @@
+package distro
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strconv"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/nodectl/nodectl/internal/remote"
+)
+
+func (k *kubeadm) Restart(ctx context.Context, job Job) (time.Time, error) {
+	var changed []string
+	if len(k.flagDrift()) > 0 {
+		names := flagNames(k.changeable())
+		service, err := k.withExtraArgs(k.dropped(names), k.changeable())
+		if err != nil {
+			return time.Time{}, err
+		}
+		changed = slices.Concat(edits(k.kubelet.Service, service), k.noteWritten(names))
+	}
+	verb := ""
+	switch {
+	case job.Leads:
+		verb = "apply"
+	case job.Version != "":
+		verb = "node"
+	}
+	args := []string{k.bin(), verb, job.Version, render(k.optional(upgradeConfiguration)...), yes(k.newEnvironment()), k.environmentText()}
+	return timed(k.do(ctx, step{scripts: []string{"kubeadm-restart"}, args: append(args, changed...)}))
+}
+
+// newEnvironment also holds after an unfinished restart, which may have written the variables and restarted nothing.
+func (k *kubeadm) newEnvironment() bool {
+	return len(k.environmentDrift(k.kubelet)) > 0 || k.report.has("restarting")
+}
+
+// Settled asks the new kubelet itself. One of a new minor version starts etcd and the API server
+// afresh a few seconds after its Node is Ready, and until then the API still shows the old ones.
+func (k *kubeadm) Settled(ctx context.Context) error {
+	port := number(parseDocument(k.report["kubelet-config"]), 10250, "port")
+	out, err := k.shell.Run(ctx, remote.Command{
+		// The kubelet signs its own certificate, and is on this very host.
+		Script: `pair=/etc/kubernetes/pki/apiserver-kubelet-client; curl -gfsSk --noproxy '*' -m 5 --cert $pair.crt --key $pair.key "$1"`,
+		Args:   []string{"https://" + net.JoinHostPort(k.kubeletAddress(), strconv.Itoa(port)) + "/pods"},
+	})
+	var pods corev1.PodList
+	if err == nil {
+		err = json.Unmarshal(out, &pods)
+	}
+	if err != nil {
+		return fmt.Errorf("asking the kubelet for its pods: %w", err)
+	}
+	unsettled := errors.New("the kubelet runs no control plane yet")
+	for _, pod := range pods.Items {
+		if pod.Labels["tier"] != "control-plane" || pod.Annotations["kubernetes.io/config.source"] != "file" {
+			continue
+		}
+		if !slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue }) {
+			return fmt.Errorf("%s is not ready", pod.Name)
+		}
+		unsettled = nil
+	}
+	return unsettled
+}
+
+func (k *kubeadm) kubeletAddress() string {
+	address := cmp.Or(flagsOf(k.kubelet.Command()).Value("--address"), text(parseDocument(k.report["kubelet-config"]), "address"))
+	if address == "" || net.ParseIP(address).IsUnspecified() {
+		return "localhost"
+	}
+	return address
+}
