@@ -58,7 +58,7 @@ func apply(ctx context.Context, in *invocation) error {
 		if err != nil {
 			return err
 		}
-		return writeSecret(path, kubeconfig)
+		return saveSecret(path, kubeconfig)
 	}
 	return nil
 }

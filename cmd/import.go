@@ -41,7 +41,7 @@ func runImport(ctx context.Context, in *invocation) error {
 }
 
 func importFile(_ context.Context, in *invocation) (importer.Result, error) {
-	sources, err := config.Read(in.flags.Args().Slice(), in.In)
+	sources, err := in.readPaths(in.flags.Args().Slice())
 	if err != nil {
 		return importer.Result{}, err
 	}

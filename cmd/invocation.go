@@ -6,20 +6,16 @@ import (
 	"fmt"
 	"os"
 	"os/user"
-	"strings"
 	"time"
 
 	"github.com/sirupsen/logrus"
 	"github.com/urfave/cli/v2"
 
 	"github.com/nodectl/nodectl/config"
-	"github.com/nodectl/nodectl/internal/plan"
 	"github.com/nodectl/nodectl/internal/remote"
 	"github.com/nodectl/nodectl/internal/view"
 	"github.com/nodectl/nodectl/phase"
 )
-
-const defaultConfig = "cluster.yaml"
 
 // invocation is one command as it runs: its flags, its streams and what it has to report.
 type invocation struct {
@@ -87,87 +83,22 @@ func (in *invocation) finish(err error) error {
 	return nil
 }
 
-func (in *invocation) configPaths() []string {
-	if paths := in.flags.StringSlice("config"); len(paths) > 0 {
-		return paths
-	}
-	return []string{defaultConfig}
-}
-
-func (in *invocation) read() ([]config.Source, error) { return config.Read(in.configPaths(), in.In) }
-
-// load reads the file, and lays the flags over its options.
-func (in *invocation) load() (*config.Cluster, error) {
-	sources, err := in.read()
-	if err != nil {
-		return nil, err
-	}
-	return in.parse(sources)
-}
-
-func (in *invocation) parse(sources []config.Source) (*config.Cluster, error) {
-	cluster, err := config.Load(sources, in.Environ)
-	if err != nil {
-		return nil, err
-	}
-	for _, warning := range cluster.Warnings {
-		in.err.Warning(in.progress, warning.Error())
-	}
-	flags, options := in.flags, &cluster.Options
-	if flags.Bool("prune") && cluster.Name == "" {
-		return nil, errors.New("--prune needs metadata.name in the file: without one, its keys can't be told from another file's")
-	}
-	options.Prune = options.Prune || flags.Bool("prune")
-	options.Wait.Enabled = options.Wait.Enabled && !flags.Bool("no-wait")
-	options.Drain.Enabled = options.Drain.Enabled && !flags.Bool("no-drain")
-	if flags.IsSet("concurrency") {
-		options.Concurrency.Limit = int(flags.Uint("concurrency"))
-	}
-	if flags.IsSet("concurrent-uploads") {
-		options.Concurrency.Uploads = int(flags.Uint("concurrent-uploads"))
-	}
-	if taint := flags.String("evict-taint"); taint != "" {
-		key, value, err := config.ParseTaint(taint)
-		if err != nil {
-			return nil, fmt.Errorf("--evict-taint: %w", err)
-		}
-		options.EvictTaint.Enabled, options.EvictTaint.Taint, options.EvictTaint.Effect = true, key.Name+"="+value, key.Effect
-	}
-	return cluster, nil
-}
-
-func (in *invocation) options(cluster *config.Cluster) phase.Options {
-	flags := in.flags
-	options := phase.Options{
-		Options:    plan.Options{Prune: cluster.Options.Prune, Force: flags.Bool("force"), APIOnly: flags.Bool("api-only")},
-		Kubeconfig: config.Kubeconfig{Path: flags.String("kubeconfig"), Context: flags.String("context")},
-		InCluster:  flags.Bool("in-cluster"),
-		Backup:     flags.String("restore-from"),
-		Patience:   flags.Duration("wait-timeout"),
-	}
-	for _, list := range flags.StringSlice("limit") {
-		// An empty name stays, and matches nothing: an unset variable in a script must not mean every host.
-		for name := range strings.SplitSeq(list, ",") {
-			options.Limit = append(options.Limit, strings.TrimSpace(name))
-		}
-	}
-	if flags.IsSet("max-changes") {
-		options.MaxChanges = new(int(flags.Uint("max-changes")))
-	}
-	return options
-}
-
-// survey starts a run with phases that change nothing, and says which cluster it found.
+// survey starts a run with phases that change nothing.
 func (in *invocation) survey(ctx context.Context, cluster *config.Cluster, options phase.Options, phases []phase.Phase) error {
 	if err := options.Limit.Check(); err != nil {
 		return err
 	}
 	dialer := remote.NewDialer(remote.Options{Log: in.log, Environ: in.Environ, Passphrase: in.passphrase(ctx)})
 	in.run = phase.NewRun(cluster, options, dialer, in.progress, in.log)
+	return in.do(ctx, phases)
+}
+
+// do runs phases, and says which cluster they found or made.
+func (in *invocation) do(ctx context.Context, phases []phase.Phase) error {
 	completed := in.run.Do(ctx, phases)
-	if in.run.API != nil {
-		in.result.Server, in.result.Why = in.run.API.Server, in.run.Why
-		in.err.Cluster(in.progress, in.run.API.Server, in.run.Why)
+	if api := in.run.API; api != nil && api.Server != in.result.Server {
+		in.result.Server, in.result.Why = api.Server, in.run.Why
+		in.err.Cluster(in.progress, api.Server, in.run.Why)
 	}
 	if !completed {
 		return exit(exitFailure)
@@ -191,10 +122,7 @@ func (in *invocation) execute(ctx context.Context, phases []phase.Phase) error {
 		return err
 	}
 	in.result.Executed = true
-	if !in.run.Do(ctx, phases) {
-		return exit(exitFailure)
-	}
-	return nil
+	return in.do(ctx, phases)
 }
 
 // holder names this run to another that finds a host locked.

@@ -3,8 +3,8 @@ package cmd
 import (
 	"context"
 	"errors"
+	"io"
 	"os"
-	"path/filepath"
 
 	"github.com/urfave/cli/v2"
 
@@ -44,26 +44,24 @@ func kubeconfig(ctx context.Context, in *invocation) error {
 	if err != nil {
 		return err
 	}
-	// A shell makes the file that it redirects to readable by all.
-	if file, isFile := in.Out.(*os.File); isFile {
+	return writeSecret(in.Out, text)
+}
+
+// writeSecret first keeps others from reading a file, which a shell's redirection lets them.
+func writeSecret(to io.Writer, secret []byte) error {
+	if file, isFile := to.(*os.File); isFile {
 		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
 			_ = file.Chmod(secretMode) // Not every file system has modes.
 		}
 	}
-	_, err = in.Out.Write(text)
+	_, err := to.Write(secret)
 	return err
 }
 
-// writeSecret replaces a file in one step, and never lets others read it.
-func writeSecret(path string, secret []byte) error {
-	draft, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path))
+func saveSecret(path string, secret []byte) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, secretMode)
 	if err != nil {
 		return err
 	}
-	defer os.Remove(draft.Name()) //nolint:errcheck // It is gone already where all went well.
-	_, err = draft.Write(secret)
-	if err = errors.Join(err, draft.Close()); err != nil {
-		return err
-	}
-	return os.Rename(draft.Name(), path)
+	return errors.Join(writeSecret(file, secret), file.Close())
 }

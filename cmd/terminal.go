@@ -70,26 +70,28 @@ func (in *invocation) keyboard() *os.File {
 	return nil
 }
 
+// interruptibly abandons a read that can't be cancelled, such as one from a terminal.
+func interruptibly[T any](ctx context.Context, read func() (T, error)) (T, error) {
+	var value, none T
+	ended := make(chan error, 1)
+	go func() {
+		var err error
+		value, err = read()
+		ended <- err
+	}()
+	select {
+	case <-ctx.Done():
+		return none, context.Cause(ctx)
+	case err := <-ended:
+		return value, err
+	}
+}
+
 // ask shows a prompt and waits for the answer, or for Ctrl-C.
 func (in *invocation) ask(ctx context.Context, prompt string, read func() (string, error)) (answer string, err error) {
-	type reply struct {
-		text string
-		err  error
-	}
 	in.progress.Suspend(func(to io.Writer) {
 		_, _ = io.WriteString(to, view.Clean(prompt)) // Reading fails too if the terminal is gone.
-		replies := make(chan reply, 1)
-		go func() {
-			text, err := read()
-			replies <- reply{text, err}
-		}()
-		select {
-		case <-ctx.Done():
-			err = context.Cause(ctx)
-		case r := <-replies:
-			answer, err = r.text, r.err
-		}
-		if !strings.HasSuffix(answer, "\n") {
+		if answer, err = interruptibly(ctx, read); !strings.HasSuffix(answer, "\n") {
 			_, _ = io.WriteString(to, "\n")
 		}
 	})

@@ -54,6 +54,8 @@ func Build(cluster *config.Cluster, observed Observed, options Options) *Plan {
 	for _, host := range b.Hosts {
 		b.planLife(host, host == founder)
 	}
+	// With no first controller there is nothing for the others to join.
+	b.Refused = b.Refused || founder != nil && founder.Action != Init
 	b.preflight()
 	b.planNodes()
 	b.checkGroups()

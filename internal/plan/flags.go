@@ -9,13 +9,14 @@ import (
 
 // planFlags brings a registered host's kubelet flags into line with its Node's plan.
 func (b *builder) planFlags(host *Host, n *Node) {
-	if err := host.Facts.FlagsErr; err != nil {
-		if len(n.Rules.Install) > 0 {
-			b.fail(HostSubject(host.Host), fmt.Errorf("install can't be honoured: %w", err))
-		}
-		return
+	switch changes, err := FlagChanges(host.Facts.Flags, n), host.Facts.FlagsErr; {
+	case err == nil:
+		host.Flags = changes
+	case len(n.Rules.Install) > 0:
+		b.fail(HostSubject(host.Host), fmt.Errorf("install can't be honoured, as %w: use apply, which works on any cluster", err))
+	case len(changes) > 0:
+		b.fail(HostSubject(host.Host), fmt.Errorf("its kubelet's flags will put %s back at the next start: change them by hand, as %w", Keys(changes), err))
 	}
-	host.Flags = FlagChanges(host.Facts.Flags, n)
 }
 
 // FlagChanges compares the labels and taints in a kubelet's flags with the plan for its Node.

@@ -1,6 +1,7 @@
 package plan_test
 
 import (
+	"errors"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -115,4 +116,21 @@ func TestNewerPlanMayNotExceedConsent(t *testing.T) {
 	require.NoError(t, err)
 	require.ErrorContains(t, newer.Exceeds(approved), "t:NoExecute would now need consent")
 	require.NoError(t, approved.Exceeds(newer))
+}
+
+func TestHostWhoseFlagsCannotBeEdited(t *testing.T) {
+	const zone = "topology.kubernetes.io/zone"
+	for labels, failure := range map[string]string{
+		"{apply: [k=v]}":                    "",
+		"{apply: [k=v], install: [pool=a]}": "install can't be honoured, as it runs something else",
+		"{apply: [" + zone + "=b]}":         "will put label " + zone + " back",
+	} {
+		cluster, facts := load(t, "spec: {hosts: [{ssh: {address: a}, labels: "+labels+"}]}"), member("a")
+		facts.Flags, facts.FlagsErr = map[config.Key]string{label(zone): "a"}, errors.New("it runs something else")
+		p := plan.Build(cluster, observe(cluster, []*corev1.Node{node("a")}, facts), plan.Options{})
+		require.Contains(t, failures(p), failure)
+		require.Equal(t, failure == "", len(p.Failures) == 0)
+		require.Len(t, p.Changed(), 1)
+		require.Empty(t, p.PendingHosts())
+	}
 }

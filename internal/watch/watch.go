@@ -187,10 +187,13 @@ func (t *term) plan(batch []string) []*plan.Node {
 			continue
 		}
 		n, err := t.roster.Node(node)
-		if err != nil {
+		switch {
+		case err != nil:
 			t.complain(name, err.Error())
-		} else if len(n.Changes) > 0 {
+		case len(n.Changes) > 0:
 			changed = append(changed, n)
+		default:
+			delete(t.said, name)
 		}
 	}
 	return changed
