@@ -33,13 +33,13 @@ func (f *fleet) step(name string, chapter func()) {
 }
 
 func TestKubeadmLife(t *testing.T) {
-	t.Parallel()
+	t.Parallel() // It mostly waits for kubeadm, so it takes no turn.
 	f := newKubeadmFleet(t, bed.PreviousVersion, true)
 	f.life(bed.DefaultVersion)
 }
 
 func TestK0sLife(t *testing.T) {
-	t.Parallel()
+	takeTurn(t)
 	f, next := newK0sFleet(t), ""
 	if binary := os.Getenv(nextK0sVariable); binary != "" {
 		next = f.publishK0s(binary)
@@ -53,6 +53,10 @@ func (f *fleet) life(next string) {
 	f.forget(spare)
 	if f.kind == bed.Bare {
 		f.bed.Balance(append(slices.Clone(controllers), spare)...)
+		// An API server that has only its own etcd, and waits for its watchers, adds a minute and a half to each controller's upgrade.
+		f.distro = strings.Replace(f.distro, "kind: ClusterConfiguration,", `kind: ClusterConfiguration, apiServer: {extraArgs: [
+          {name: shutdown-watch-termination-grace-period, value: 1s},
+          {name: etcd-servers, value: "https://`+strings.Join(addresses(controllers...), ":2379,https://")+`:2379"}]},`, 1)
 	}
 
 	f.step("bare hosts become a cluster", func() {

@@ -6,6 +6,7 @@ package smoke
 import (
 	"bytes"
 	"context"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -25,6 +26,8 @@ var suite struct { //nolint:gochecknoglobals // TestMain has no other way to han
 	binary string
 	// network starts the bed when the first test needs hosts.
 	network func() (*bed.Bed, error)
+	// turn is held by one test at a time, so that none is starved of CPU by many.
+	turn sync.Mutex
 }
 
 func TestMain(m *testing.M) {
@@ -45,6 +48,9 @@ func runSuite(m *testing.M) error {
 	if out, err := exec.Command("go", "build", "-o", suite.binary, "../cmd/nodectl").CombinedOutput(); err != nil {
 		return fmt.Errorf("%w: %s", err, out)
 	}
+	if err := flag.Set("test.parallel", "100"); err != nil {
+		return err
+	}
 	var started *bed.Bed
 	suite.network = sync.OnceValues(func() (*bed.Bed, error) {
 		started, err = bed.Start(context.Background(), bed.Options{})
@@ -55,6 +61,13 @@ func runSuite(m *testing.M) error {
 		return started.Close()
 	}
 	return nil
+}
+
+// takeTurn runs the test beside the one long test that takes none.
+func takeTurn(t *testing.T) {
+	t.Parallel()
+	suite.turn.Lock()
+	t.Cleanup(suite.turn.Unlock)
 }
 
 // user runs nodectl in a directory of their own.

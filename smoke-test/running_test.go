@@ -51,7 +51,7 @@ func k0sFlags() flagsOnHost {
 }
 
 func TestRunningKubeadmCluster(t *testing.T) {
-	t.Parallel()
+	takeTurn(t)
 	s := newSite(t)
 	hosts := s.add(bed.Prepared, 3)
 	client, err := bed.Kubeadm(t.Context(), hosts[0], hosts[1:]...)
@@ -68,7 +68,7 @@ func TestRunningKubeadmCluster(t *testing.T) {
 }
 
 func TestRunningK0sCluster(t *testing.T) {
-	t.Parallel()
+	takeTurn(t)
 	binary := bed.RequireK0s(t)
 	s := newSite(t)
 	hosts := s.add(bed.K0s, 3)
