@@ -1,0 +1,67 @@
+version: "2"
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - depguard
+    - errorlint
+    - gochecknoglobals
+    - gocritic
+    - misspell
+    - nolintlint
+    - revive
+    - unconvert
+    - unparam
+  settings:
+    misspell:
+      ignore-rules: [cancelled]
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    # Imports run one way: cmd -> phase, watch, view -> distro, kube, remote -> plan -> config.
+    depguard:
+      rules:
+        config:
+          files: ["**/config/*.go"]
+          list-mode: lax
+          allow: [github.com/nodectl/nodectl/config, github.com/nodectl/nodectl/internal/argv]
+          deny: [{pkg: github.com/nodectl/nodectl, desc: config is plain data}]
+        pure:
+          files: ["**/internal/plan/*.go", "**/internal/importer/*.go", "**/internal/systemd/*.go", "**/internal/argv/*.go", "!$test"]
+          list-mode: lax
+          allow: [github.com/nodectl/nodectl/config, github.com/nodectl/nodectl/internal/argv]
+          deny:
+            - {pkg: github.com/nodectl/nodectl, desc: these packages are pure}
+            - {pkg: os, desc: these packages do no I/O}
+            - {pkg: net/http, desc: these packages do no I/O}
+        edges:
+          files: ["**/internal/kube/*.go", "**/internal/view/*.go", "**/internal/remote/*.go", "!$test"]
+          list-mode: lax
+          allow: [github.com/nodectl/nodectl/config, github.com/nodectl/nodectl/internal/argv, github.com/nodectl/nodectl/internal/plan]
+          deny: [{pkg: github.com/nodectl/nodectl, desc: "the API, SSH and the terminal know nothing of each other"}]
+        distro:
+          files: ["**/internal/distro/*.go"]
+          deny:
+            - {pkg: github.com/nodectl/nodectl/internal/kube, desc: a distribution is handled on its hosts alone}
+            - {pkg: github.com/nodectl/nodectl/internal/view, desc: only cmd shows things}
+        workflows:
+          files: ["**/phase/*.go", "**/internal/watch/*.go"]
+          deny:
+            - {pkg: github.com/nodectl/nodectl/internal/view, desc: only cmd shows things}
+            - {pkg: github.com/nodectl/nodectl/smoke-test, desc: the test bed is for tests}
+        client-go:
+          files: ["!**/internal/kube/*.go", "!**/smoke-test/**"]
+          deny: [{pkg: k8s.io/client-go, desc: only internal/kube talks to the API}]
+        ssh:
+          files: ["!**/internal/remote/**", "!**/smoke-test/**"]
+          deny:
+            - {pkg: github.com/k0sproject/rig, desc: only internal/remote reaches hosts}
+            - {pkg: golang.org/x/crypto/ssh, desc: only internal/remote reaches hosts}
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/nodectl/nodectl]
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

@@ -1,0 +1,52 @@
+SHELL := bash
+.SHELLFLAGS := -eu -o pipefail -c
+
+GOLANGCI_LINT := v2.12.2
+GORELEASER := v2.17.0
+GOVULNCHECK := v1.10.0
+
+# The race detector needs cgo; a build for users doesn't.
+checked := CGO_ENABLED=1 GOFLAGS="$$(go env GOFLAGS) -race"
+
+.PHONY: build test lint demo bench dist vuln fuzz clean
+
+build:
+	CGO_ENABLED=0 go build -buildvcs=auto -o bin/nodectl ./cmd/nodectl
+
+test:
+	smoke-test/packages.sh
+	$(checked) go test -p 1 -count=1 -timeout 40m -v $(TESTFLAGS) ./... 2>&1 | awk -f smoke-test/summary.awk
+
+lint: bin/golangci-lint-$(GOLANGCI_LINT)
+	$(checked) go build ./...
+	$(checked) go vet ./...
+	$(checked) $< run
+
+demo: build
+	CGO_ENABLED=0 go run ./smoke-test/cmd/demo bin/nodectl examples/demo/cluster.yaml
+
+bench: build
+	CGO_ENABLED=0 go build -o bin/ ./smoke-test/cmd/bench ./smoke-test/cmd/floor
+	bin/bench $(BENCHFLAGS)
+
+dist: bin/goreleaser-$(GORELEASER)
+	NODECTL_DIST_TARGET=$$(go env GOOS)_$$(go env GOARCH) $< release --snapshot --clean
+
+vuln:
+	go run golang.org/x/vuln/cmd/govulncheck@$(GOVULNCHECK) ./...
+
+fuzz:
+	git grep -o '^func Fuzz[A-Za-z]*' | while IFS=': ' read -r file _ name; do \
+		go test -run '^$$' -fuzz "^$$name$$" -fuzztime $(or $(FUZZTIME),30s) "./$$(dirname $$file)"; \
+	done
+
+clean:
+	rm -rf bin dist
+
+bin/golangci-lint-$(GOLANGCI_LINT):
+	GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT)
+	mv bin/golangci-lint $@
+
+bin/goreleaser-$(GORELEASER):
+	GOBIN=$(CURDIR)/bin go install github.com/goreleaser/goreleaser/v2@$(GORELEASER)
+	mv bin/goreleaser $@

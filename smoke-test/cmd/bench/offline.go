@@ -1,0 +1,34 @@
+//go:build linux
+
+package main
+
+import (
+	"context"
+	"fmt"
+	"os/exec"
+)
+
+func (b *bench) offline(ctx context.Context) error {
+	run := func(name, program string, args ...string) contender {
+		return just(name, func() *exec.Cmd { return b.local(ctx, program, args...) })
+	}
+	for _, n := range []int{5000, 50000} {
+		err := b.write("hosts.yaml", "spec:\n  groups: [{name: metal, labels: [pool=metal]}]\n  hosts:\n"+lines(n, func(i int) string {
+			return fmt.Sprintf(`    - role: worker
+      groups: [metal]
+      ssh: {address: n%d.example.com, user: ops}
+      labels: {install: [rack=r%d], apply: [slot=s%d], delete: [old]}`, i, i/40, i%40)
+		}))
+		if err == nil {
+			err = b.race(fmt.Sprintf("validate, %d hosts", n), b.rounds,
+				run("nodectl", b.nodectl, "validate", "-c", "hosts.yaml"), run("floor: yaml.v3 parse", b.floor, "parse", "hosts.yaml"))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return b.race("start-up", 5*b.rounds,
+		run("nodectl version", b.nodectl, "version"),
+		run("nodectl completing a flag", b.nodectl, "__complete", "apply", "--l"),
+		run("kubectl version --client", b.kubectl, "version", "--client"))
+}
