@@ -82,11 +82,7 @@ func lead(ctx context.Context, name string, watcher *watch.Watcher) error {
 	}
 	for ctx.Err() == nil {
 		watcher.Log.Infof("standing by for the Lease %s, as %s", name, lease.Identity)
-		err := watcher.API.Lead(ctx, lease, func(term context.Context) error {
-			watcher.File.Refresh()
-			return watcher.Run(term)
-		})
-		if err != nil {
+		if err := watcher.API.Lead(ctx, lease, watcher.Run); err != nil {
 			return fmt.Errorf("under the Lease %s: %w", name, err)
 		}
 	}

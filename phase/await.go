@@ -8,7 +8,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/nodectl/nodectl/internal/distro"
 	"github.com/nodectl/nodectl/internal/plan"
 )
 
@@ -16,10 +15,6 @@ func (r *Run) awaitAPI(ctx context.Context) error {
 	ctx, cancel := r.patiently(ctx)
 	defer cancel()
 	return r.API.WaitReady(ctx)
-}
-
-func (r *Run) awaitEtcd(ctx context.Context) error {
-	return r.poll(ctx, func() error { return distro.Etcd(ctx, r.members()).Healthy() })
 }
 
 // awaitNode waits for word from the kubelet that the run started, and not from the one before it, that passes a check.

@@ -3,8 +3,6 @@ package phase
 import (
 	"context"
 	"errors"
-	"fmt"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -32,7 +30,7 @@ func (r *Run) joinControllers(ctx context.Context) error {
 	defer invitations.revoke(ctx)
 	_ = r.eachHost(ctx, oneByOne(), where(r.Plan.Taking(plan.Join), isController), func(h *plan.Host, m *machine) error {
 		if m.Facts.Stage == plan.Empty {
-			if err := r.makeRoomInEtcd(ctx, h); err != nil {
+			if err := r.poll(ctx, func() error { return distro.Etcd(ctx, r.members()).Healthy() }); err != nil {
 				return err
 			}
 		}
@@ -93,7 +91,7 @@ func (r *Run) install(ctx context.Context, h *plan.Host, m *machine, job distro.
 }
 
 // gateStaleNode does for an old Node what the kubelet does only for a new one.
-// One that is still Ready is this machine's own from a moment ago, and would make kubeadm refuse the name.
+// One that is still Ready would make kubeadm refuse the name.
 func (r *Run) gateStaleNode(ctx context.Context, node *corev1.Node) error {
 	if plan.Ready(node) {
 		return r.API.DeleteNode(ctx, node)
@@ -116,7 +114,7 @@ func (r *Run) admit(ctx context.Context, h *plan.Host, m *machine) error {
 	if err != nil {
 		return err
 	}
-	n, err := plan.Planner{Cluster: r.cluster}.Node(node, h.Host)
+	n, err := plan.Planner{Cluster: r.cluster, Prune: r.options.Prune}.Node(node, h.Host)
 	if err != nil {
 		return err
 	}
@@ -133,18 +131,4 @@ func (r *Run) awaitNewNodes(ctx context.Context) error {
 		}
 		return r.done(subjectOf(h), m.Hook(ctx, "install.after", h.Hooks.Install.After))
 	})
-}
-
-// makeRoomInEtcd takes out what is left of a controller that was re-imaged, and waits until etcd can take a member.
-func (r *Run) makeRoomInEtcd(ctx context.Context, h *plan.Host) error {
-	member, found := distro.Etcd(ctx, r.members()).MemberOf(h.Host, h.Facts)
-	switch {
-	case found && member.Healthy && !slices.Contains(h.Facts.Addresses, member.Address):
-		return fmt.Errorf("etcd has a working member named %s on another machine, at %s", member.Name, member.Address)
-	case found:
-		if err := r.leaveEtcd(ctx, h); err != nil {
-			return err
-		}
-	}
-	return r.awaitEtcd(ctx)
 }

@@ -2,7 +2,6 @@ package phase
 
 import (
 	"context"
-	"slices"
 
 	"github.com/nodectl/nodectl/config"
 	"github.com/nodectl/nodectl/internal/distro"
@@ -21,9 +20,7 @@ func (r *Run) planApply(ctx context.Context) (err error) {
 		if r.observed.Version, err = r.fleet.Version(ctx, machines); err != nil {
 			return err
 		}
-		if slices.ContainsFunc(r.cluster.Hosts, func(h *config.Host) bool { return h.Reset && h.Role.IsController() }) {
-			r.observed.Etcd = distro.Etcd(ctx, r.members())
-		}
+		r.observeForRemoval(ctx, func(h *config.Host) bool { return h.Reset })
 	}
 	r.Plan = plan.Build(r.cluster, r.observed, r.options.Options)
 	return nil
@@ -31,7 +28,7 @@ func (r *Run) planApply(ctx context.Context) (err error) {
 
 func (r *Run) planReset(ctx context.Context) error {
 	if len(r.options.Limit) > 0 {
-		r.observed.Etcd = distro.Etcd(ctx, r.members())
+		r.observeForRemoval(ctx, func(*config.Host) bool { return true })
 	}
 	r.Plan = plan.BuildReset(r.cluster, r.observed, r.options.Options)
 	return nil

@@ -63,11 +63,15 @@ func (r *Run) hooksAfter(ctx context.Context) error {
 	})
 }
 
-func (r *Run) clearFailedInstalls(ctx context.Context) error {
-	hosts := where(r.Plan.Taking(plan.Init, plan.Join), func(h *plan.Host) bool { return h.Facts.WipesFirst })
+// clearOldInstalls wipes what a failed install left, and takes a re-imaged controller's old self out of etcd.
+func (r *Run) clearOldInstalls(ctx context.Context) error {
+	running := len(r.members()) > 0
+	hosts := where(r.Plan.Taking(plan.Init, plan.Join), func(h *plan.Host) bool {
+		return h.Facts.WipesFirst || running && isController(h) && h.Facts.Stage == plan.Empty
+	})
 	return r.eachHost(ctx, oneByOne(), hosts, func(h *plan.Host, m *machine) error {
-		if isController(h) && len(r.members()) > 0 {
-			if err := r.leaveEtcd(ctx, h); err != nil {
+		if running {
+			if err := r.leaveEtcd(ctx, h); err != nil || !h.Facts.WipesFirst {
 				return err
 			}
 		}

@@ -13,11 +13,13 @@ import (
 	"github.com/nodectl/nodectl/internal/plan"
 )
 
-// disrupted puts first the hosts that an earlier run left drained, so that they count against the window.
+// disrupted puts first the hosts that are down or drained already, since the others may have to wait for them.
 func (r *Run) disrupted() []*plan.Host {
 	hosts := r.Plan.Taking(plan.Upgrade, plan.Restart, plan.Uncordon)
-	drained := func(h *plan.Host) bool { return h.Node != nil && h.Node.Annotations[plan.DisruptionKey] != "" }
-	return slices.Concat(where(hosts, drained), where(hosts, func(h *plan.Host) bool { return !drained(h) }))
+	out := func(h *plan.Host) bool {
+		return h.Facts.Down || h.Node != nil && h.Node.Annotations[plan.DisruptionKey] != ""
+	}
+	return slices.Concat(where(hosts, out), where(hosts, func(h *plan.Host) bool { return !out(h) }))
 }
 
 func (r *Run) rollControllers(ctx context.Context) error {
@@ -25,11 +27,8 @@ func (r *Run) rollControllers(ctx context.Context) error {
 	// The first to be upgraded also moves the cluster's shared settings on.
 	led := slices.ContainsFunc(r.Plan.Hosts, func(h *plan.Host) bool { return isController(h) && h.Running() == r.observed.Version })
 	return r.eachHost(ctx, oneByOne(), where(r.disrupted(), isController), func(h *plan.Host, m *machine) error {
-		// A controller that is down may be the very one that this restart mends.
-		if !h.Facts.Down {
-			if err := r.awaitEtcd(ctx); err != nil {
-				return err
-			}
+		if err := r.poll(ctx, func() error { return distro.Etcd(ctx, r.members()).CanRestart(h) }); err != nil {
+			return err
 		}
 		job := distro.Job{Version: h.Version, Controllers: controllers, Leads: h.Action == plan.Upgrade && !led}
 		led = led || job.Leads

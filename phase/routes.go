@@ -31,6 +31,15 @@ func (rs *routes) add(m *machine, api distro.API) {
 	rs.list = append(rs.list, &route{machine: m, api: api})
 }
 
+// prefer has the next connection go through this controller. One whose API is broken may still accept connections.
+func (rs *routes) prefer(m *machine) {
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	if i := slices.IndexFunc(rs.list, func(r *route) bool { return r.machine == m }); i > 0 {
+		rs.list[0], rs.list[i] = rs.list[i], rs.list[0]
+	}
+}
+
 // drop stops using a controller that is about to leave.
 func (rs *routes) drop(m *machine) {
 	rs.mu.Lock()

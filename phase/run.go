@@ -170,7 +170,16 @@ func (r *Run) controllers() []*distro.Machine {
 	return controllers
 }
 
-// members are the controllers that are in the cluster now.
+// members are the controllers that are in the cluster now, in the file's order, and those that are to leave last.
+// A host that joins may go on depending on the first.
 func (r *Run) members() []*distro.Machine {
-	return slices.DeleteFunc(r.routes.machines(), func(m *distro.Machine) bool { return m.Distro == nil })
+	members := slices.DeleteFunc(r.routes.machines(), func(m *distro.Machine) bool { return m.Distro == nil })
+	rank := func(m *distro.Machine) int {
+		if m.Reset {
+			return len(r.cluster.Hosts)
+		}
+		return slices.Index(r.cluster.Hosts, m.Host)
+	}
+	slices.SortFunc(members, func(a, b *distro.Machine) int { return rank(a) - rank(b) })
+	return members
 }

@@ -34,7 +34,7 @@ func Apply() []Phase {
 		{"run hooks", (*Run).hooksBefore},
 		{"write flags", (*Run).writeFlags},
 		{"patch Nodes", (*Run).patchNodes},
-		{"clear failed installs", (*Run).clearFailedInstalls},
+		{"clear old installs", (*Run).clearOldInstalls},
 		{"remove lost hosts", (*Run).removeLost},
 		{"stage", (*Run).stage},
 		{"initialise", (*Run).initialise},

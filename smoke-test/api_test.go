@@ -4,6 +4,7 @@ package smoke
 
 import (
 	"encoding/json"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -165,6 +166,15 @@ func TestImpact(t *testing.T) {
 	require.Contains(t, s.fails(words("apply"), "takes DaemonSet pods off 1 Node").stdout,
 		"Impact\n  1 pod removed by a DaemonSet: default/driver-1\n  1 pod left with no Node to start on again: default/trainer\n\n")
 	require.Contains(t, s.api.labels("a"), "gpu")
+
+	s.intercept(func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+		if strings.Contains(r.URL.Path, "daemonsets") {
+			refuse(w, http.StatusInternalServerError, meta.StatusReasonInternalError)
+			return
+		}
+		server.ServeHTTP(w, r)
+	})
+	s.fails(words("apply"), "has an impact that couldn't be read")
 
 	s.restrict("list")
 	require.Regexp(t, `Impact\n  unknown: .*daemonsets.*forbidden`, s.ok("plan").stdout)

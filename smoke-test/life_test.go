@@ -53,9 +53,8 @@ func (f *fleet) life(next string) {
 	f.forget(spare)
 	if f.kind == bed.Bare {
 		f.bed.Balance(append(slices.Clone(controllers), spare)...)
-		// An API server that has only its own etcd, and waits for its watchers, adds a minute and a half to each controller's upgrade.
+		// An API server that has only its own etcd adds a minute to each controller's upgrade.
 		f.distro = strings.Replace(f.distro, "kind: ClusterConfiguration,", `kind: ClusterConfiguration, apiServer: {extraArgs: [
-          {name: shutdown-watch-termination-grace-period, value: 1s},
           {name: etcd-servers, value: "https://`+strings.Join(addresses(controllers...), ":2379,https://")+`:2379"}]},`, 1)
 	}
 
@@ -94,8 +93,22 @@ func (f *fleet) life(next string) {
 		require.ElementsMatch(f.t, addresses(controllers[0], controllers[1], spare), f.etcdMembers())
 		f.requireWhole()
 	})
+	f.step("a controller is re-imaged", func() {
+		require.NoError(f.t, spare.Reimage(f.t.Context()))
+		if f.hasNode(spare) {
+			f.markNotReady(spare)
+		}
+		f.ok("apply")
+		require.ElementsMatch(f.t, addresses(controllers[0], controllers[1], spare), f.etcdMembers())
+		f.requireWhole()
+		if f.kind == bed.K0s { // It has no load balancer here.
+			f.fails(words("reset --yes --limit "+controllers[0].Address), "would be cut off")
+		}
+	})
 	f.step("a lost controller", func() {
 		require.NoError(f.t, spare.Stop())
+		// While its hardware address is remembered, each try costs a whole timeout.
+		require.NoError(f.t, f.bed.Command(f.t.Context(), "ip", "neigh", "flush", "to", spare.Address).Run())
 		f.set(controllers[1], "reset: true")
 		f.fails(words("apply --yes"), "etcd would lose its quorum")
 		f.set(controllers[1])
@@ -159,13 +172,15 @@ func (f *fleet) upgrade(next string, workers []*bed.Host) {
 	killed.kill()
 	f.t.Log(&killed.stderr)
 
+	f.ok("apply", "--yes", "--limit", workers[0].Name)
+
 	// The last worker can't be drained at first.
 	last := workers[1]
 	api.createPod("held", func(pod *core.Pod) { pod.Labels, pod.Spec.NodeName = map[string]string{"app": "held"}, last.Name })
 	api.runningOn("held")
 	api.createBudget("held", 1)
 	processes := f.processes(last)
-	f.options = "  options: {drain: {timeout: 15s}}\n"
+	f.options = "  options: {drain: {timeout: 3s}}\n"
 	f.save()
 	f.fails(words("apply --yes"), "host "+last.Address+": roll workers: ", `"held"`)
 	require.Equal(f.t, processes, f.processes(last))

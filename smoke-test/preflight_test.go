@@ -36,7 +36,7 @@ func TestPreflightReportsAllAndChangesNothing(t *testing.T) {
 	f.sh(hosts[4], "mkdir -p /var/lib/rancher/k3s/agent")
 
 	files := f.files(hosts...)
-	f.fails(words("apply"), "port 6443 is in use", "host "+hosts[1].Address+": observe: cannot become root", "its Node name", "its machine ID",
+	f.fails(words("apply"), "port 6443 is in use", "host "+hosts[1].Address+": observe: cannot become root", "its name", "its machine ID",
 		"containerd 1.4.13 is too old", "its clock is 10m", "swap is on", "s390x", "host "+hosts[4].Address+": plan: it belongs to a cluster")
 	require.Equal(t, files, f.files(hosts...))
 	f.fails(words("reset --yes --force --limit "+hosts[4].Address), "it belongs to a cluster that runs something else")

@@ -46,6 +46,15 @@ func (r running) transports() {
 	require.Contains(r.t, r.sh(r.controller, "cat "+r.file), "via=local")
 }
 
+// limitByNodeName reaches a host at an address that its Node doesn't have.
+func (r running) limitByNodeName() {
+	alias := strings.Replace(r.a.Address, "10.77.1.", "10.77.200.", 1)
+	r.sh(r.a, "ip route add local "+alias+" dev lo")
+	r.write("spec:\n  hosts:\n%s    - {ssh: {address: %s}, labels: [behind=nat]}\n", entry(r.controller, "controller"), alias)
+	r.ok("apply", "--limit", r.a.Name)
+	require.Equal(r.t, "nat", r.api.labels(r.a.Name)["behind"])
+}
+
 func (r running) writeFaults() {
 	const state = "cat /etc/default/kubelet; ls -A /etc/default"
 	r.declare(`labels: {install: [fault=1]}`, `labels: []`)

@@ -60,6 +60,7 @@ func TestRunningKubeadmCluster(t *testing.T) {
 	r.scenarios()
 	r.run("rpm layout", running.rpmLayout)
 	r.run("transports", running.transports)
+	r.run("limit by Node name", running.limitByNodeName)
 	r.run("write faults", running.writeFaults)
 	r.run("locks", running.locks)
 	r.run("forwarding forbidden", running.forwardingForbidden)

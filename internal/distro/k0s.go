@@ -85,7 +85,7 @@ func (k *k0s) inspect(ctx context.Context) error {
 	installed := k.installed()
 	facts.Nodeless = facts.Controller && !isTrue(installed.Value("--enable-worker")) && !isTrue(installed.Value("--single"))
 	facts.NodeName = cmp.Or(nested(installed).Value(hostnameOverride), facts.NodeName)
-	facts.Flags = k0sRegistration(installed)
+	facts.Flags, k.nodeIP = k0sRegistration(installed), nested(installed).Value(nodeIP)
 	if k.fleet.cluster.K0s == nil {
 		return nil
 	}

@@ -169,9 +169,5 @@ func (k *k0s) WriteFlags(ctx context.Context, flags map[config.Key]string) error
 	if err != nil || len(changed) == 0 {
 		return err
 	}
-	if err := k.run(ctx, "flags", append([]string{yes(true)}, changed...)...); err != nil {
-		return err
-	}
-	k.service.Service = service
-	return nil
+	return k.run(ctx, "flags", append([]string{yes(true)}, changed...)...)
 }

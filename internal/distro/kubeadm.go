@@ -51,7 +51,7 @@ func (k *kubeadm) inspect(context.Context) error {
 	}
 	command := flagsOf(k.kubelet.Command())
 	facts.NodeName = cmp.Or(command.Value(hostnameOverride), facts.NodeName)
-	facts.Flags = k.registered(k.kubelet.Service)
+	facts.Flags, k.nodeIP = k.registered(k.kubelet.Service), command.Value(nodeIP)
 	_, facts.FlagsErr = k.extraArgsFile()
 	if spec == nil {
 		return nil
@@ -103,6 +103,7 @@ func (k *kubeadm) checkInstall() {
 	case runtime == nil && !k.isLike("debian", "ubuntu", "rhel", "fedora", "centos"):
 		k.obstacle("it has no containerd, and is not a Debian, Ubuntu or RHEL-family system, on which nodectl can install it")
 	}
+	k.Facts.RestartsRuntime = k.managesRuntime() && k.report.has("containers")
 	if setting := clashingSetting(docs); setting != "" {
 		k.obstacle("spec.kubeadm.config sets %s, which nodectl's flags would override: use hostname and taints.install", setting)
 	}

@@ -116,9 +116,5 @@ func (k *kubeadm) WriteFlags(ctx context.Context, flags map[config.Key]string) e
 		return err
 	}
 	// systemd reads environment files at each start, so there is nothing to reload.
-	if err := k.run(ctx, "flags", append([]string{yes(false)}, edits(k.kubelet.Service, service)...)...); err != nil {
-		return err
-	}
-	k.kubelet.Service = service
-	return nil
+	return k.run(ctx, "flags", append([]string{yes(false)}, edits(k.kubelet.Service, service)...)...)
 }

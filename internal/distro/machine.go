@@ -39,6 +39,8 @@ type Machine struct {
 	fleet  *Fleet
 	shell  Shell
 	report report
+	// nodeIP is the address that a member's kubelet was given, if any.
+	nodeIP string
 }
 
 // Observe learns all about a host in one session.
@@ -162,7 +164,7 @@ func stage(unfinished string, member bool) plan.Stage {
 func (m *Machine) inspectService(service unit) {
 	facts := m.Facts
 	facts.Drift = append(facts.Drift, m.environmentDrift(service)...)
-	facts.Down = !service.running
+	facts.Down = !service.running || m.report.has("restarting")
 	switch {
 	case m.report.has("restarting"):
 		facts.Drift = append(facts.Drift, "an earlier restart didn't finish")

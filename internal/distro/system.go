@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nodectl/nodectl/internal/plan"
 	"github.com/nodectl/nodectl/internal/systemd"
 )
 
@@ -21,7 +22,7 @@ func (m *Machine) inspectSystem() (err error) {
 	if m.arch() == "" {
 		m.obstacle("its architecture, %s, is neither amd64 nor arm64", strings.TrimSpace(m.report["arch"]))
 	}
-	if m.PrivateInterface != "" && m.privateAddress() == "" {
+	if m.PrivateInterface != "" && len(m.addresses(m.PrivateInterface)) == 0 {
 		m.obstacle("privateInterface %s has no address", m.PrivateInterface)
 	}
 	if m.PrivateAddress != "" && !slices.Contains(facts.Addresses, m.PrivateAddress) {
@@ -62,7 +63,15 @@ func (m *Machine) privateAddress() string {
 	if m.PrivateAddress != "" || m.PrivateInterface == "" {
 		return m.PrivateAddress
 	}
-	return m.otherAddress(m.PrivateInterface, cmp.Or(m.addresses(m.PrivateInterface)...))
+	// On a member the interface may also hold a floating address, so whatever fits it already stays.
+	switch own := m.addresses(m.PrivateInterface); {
+	case m.Facts.Stage != plan.Member:
+		return m.otherAddress(m.PrivateInterface, cmp.Or(own...))
+	case slices.Contains(own, cmp.Or(m.nodeIP, m.Address())):
+		return m.nodeIP
+	default:
+		return cmp.Or(own...)
+	}
 }
 
 // otherAddress prefers an IPv4 address of the interface other than the one that SSH comes in by.

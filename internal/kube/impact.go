@@ -8,6 +8,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 
@@ -37,8 +38,13 @@ func (c *Client) Impact(ctx context.Context, changed []*plan.Node, all []*corev1
 			break
 		}
 	}
-	return assessor.Impact(errors.Join(setsErr, podsErr))
+	impact := assessor.Impact(errors.Join(setsErr, podsErr))
+	impact.Forbidden = (setsErr == nil || Forbidden(setsErr)) && (podsErr == nil || Forbidden(podsErr))
+	return impact
 }
+
+// Forbidden reports whether RBAC refused a request.
+func Forbidden(err error) bool { return apierrors.IsForbidden(err) }
 
 // Unscheduling names the Nodes that a DaemonSet would stop selecting. It reads no pods.
 func (c *Client) Unscheduling(ctx context.Context, changed []*plan.Node) (names []string, err error) {

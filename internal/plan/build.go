@@ -163,10 +163,11 @@ func (b *builder) nodeless(host *Host) bool {
 // doubted are the hosts that might own any Node, since theirs couldn't be told.
 func (b *builder) doubted() []*config.Host {
 	var doubted []*config.Host
-	for host, err := range b.unmatched {
+	for _, host := range b.all {
+		err := b.unmatched[host]
 		// A host that told its name, or was given one, is known to own no other Node.
 		sure := errors.Is(err, ErrNoNode) && (host.Facts.Known() || host.Hostname != "" || b.nodeless(host))
-		if host.Node == nil && !sure {
+		if err != nil && host.Node == nil && !sure {
 			doubted = append(doubted, host.Host)
 		}
 	}
@@ -180,6 +181,8 @@ func (b *builder) planNodes() {
 		b.notice("", "nothing is pruned from Nodes that have no host, because the Node of %s is unknown", Count(len(doubted), "host"))
 	}
 
+	// A host in scope has failed by now. One outside it must not make a limit quietly miss its keys.
+	unsure := slices.IndexFunc(doubted, func(h *config.Host) bool { return !b.Limit.Takes(b.cluster, h, nil) })
 	nodes := slices.SortedFunc(slices.Values(b.observed.Nodes), func(x, y *corev1.Node) int { return cmp.Compare(x.Name, y.Name) })
 	for _, node := range nodes {
 		var declared *config.Host
@@ -189,6 +192,9 @@ func (b *builder) planNodes() {
 		}
 		if !b.takes(declared, node) {
 			continue
+		}
+		if host == nil && unsure >= 0 {
+			b.fail(NodeSubject(node.Name), fmt.Errorf("it may be the Node of host %s, which wasn't reached: give that host a hostname", doubted[unsure].Name))
 		}
 		if host != nil && (host.Held || host.Reset || host.Action.Installs() || host.Action == Admit) {
 			b.Nodes = append(b.Nodes, &Node{Node: node, Host: declared})

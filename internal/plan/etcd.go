@@ -28,7 +28,8 @@ func (e Etcd) MemberOf(host *config.Host, facts *Facts) (EtcdMember, bool) {
 	addresses := addressesOf(host, facts)
 	i := slices.IndexFunc(e.Members, func(m EtcdMember) bool { return m.Address != "" && slices.Contains(addresses, m.Address) })
 	if i < 0 {
-		i = slices.IndexFunc(e.Members, func(m EtcdMember) bool { return strings.EqualFold(m.Name, NodeName(host, facts)) })
+		// One of that name that works, at another address, is another machine's.
+		i = slices.IndexFunc(e.Members, func(m EtcdMember) bool { return !m.Healthy && strings.EqualFold(m.Name, NodeName(host, facts)) })
 	}
 	if i < 0 {
 		return EtcdMember{}, false
@@ -53,6 +54,14 @@ func (e Etcd) CanLose(leaving ...EtcdMember) error {
 		return fmt.Errorf("etcd would lose its quorum: of the %s that would be left, %s not healthy", Count(len(rest), "member"), are(sick))
 	}
 	return nil
+}
+
+// CanRestart allows a controller's restart where every member is healthy, or where it is down and its own member is out already.
+func (e Etcd) CanRestart(h *Host) error {
+	if own, found := e.MemberOf(h.Host, h.Facts); h.Facts.Down && (e.Err != nil || found && !own.Healthy) {
+		return nil
+	}
+	return e.Healthy()
 }
 
 // Healthy returns an error unless every member is.

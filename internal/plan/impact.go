@@ -37,6 +37,8 @@ type Impact struct {
 	Unscheduling []string
 	// Unknown is why the pods could not be read.
 	Unknown error
+	// Forbidden says that the reason is a lack of rights, which asking again wouldn't mend.
+	Forbidden bool
 }
 
 // PodImpact is one affected pod.

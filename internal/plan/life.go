@@ -93,9 +93,12 @@ func (b *builder) planInstall(host *Host, founds bool) {
 		return
 	}
 	// Groups that select by label are known only once the Node has registered.
-	unborn := &corev1.Node{}
-	unborn.Name = host.NodeName
-	n, err := Planner{Cluster: b.cluster}.Node(unborn, host.Host)
+	node := host.Node
+	if node == nil || host.ReplacesNode() {
+		node = &corev1.Node{}
+		node.Name = host.NodeName
+	}
+	n, err := Planner{Cluster: b.cluster, Prune: b.Prune}.Node(node, host.Host)
 	if err != nil && !errors.Is(err, ErrUnsettled) {
 		b.hold(host, err)
 		return

@@ -147,3 +147,45 @@ func TestInterruptedWorkIsFinished(t *testing.T) {
 	require.Equal(t, []plan.Action{plan.Uncordon, plan.Keep, plan.Keep, plan.Admit}, actions(p))
 	require.Empty(t, p.Consent())
 }
+
+func TestAWorkingNamesakeStaysInEtcd(t *testing.T) {
+	cluster := load(t, `spec: {k0s: {}, hosts: [{role: controller, ssh: {address: new}}, {role: controller, ssh: {address: old}, reset: true}]}`)
+	replacement, wiped := member("cp"), empty("cp")
+	replacement.Addresses, replacement.Nodeless, wiped.Addresses, wiped.Nodeless = []string{"new"}, true, []string{"old"}, true
+	observed := observe(cluster, []*corev1.Node{}, replacement, wiped)
+	observed.Etcd.Members = []plan.EtcdMember{{Name: "cp", Address: "new", Healthy: true}}
+	p := plan.Build(cluster, observed, plan.Options{})
+	require.False(t, p.Pending())
+	require.Empty(t, p.Failures)
+}
+
+func TestControllersWithNoNodeStillNeedTheirOwnNames(t *testing.T) {
+	cluster := load(t, `spec: {k0s: {}, hosts: [{role: controller, ssh: {address: a}}, {role: controller, ssh: {address: b}}]}`)
+	a, b := empty("ubuntu"), empty("ubuntu")
+	a.Nodeless, b.Nodeless, b.MachineID = true, true, "other"
+	require.Contains(t, failures(plan.Build(cluster, observe(cluster, nil, a, b), plan.Options{})), "its name, ubuntu, is also that of host a")
+}
+
+func TestOnlyTheControllerThatIsOutMayRestartWhileEtcdIsUnwell(t *testing.T) {
+	cluster := threeAndOne(t, "v1.34.3")
+	observed := running(cluster, "v1.34.3")
+	hosts := plan.Build(cluster, observed, plan.Options{}).Hosts
+	require.NoError(t, observed.Etcd.CanRestart(hosts[0]))
+	observed.Etcd.Members[1].Healthy, hosts[0].Facts.Down, hosts[1].Facts.Down = false, true, true
+	require.ErrorContains(t, observed.Etcd.CanRestart(hosts[0]), "c2 is not healthy")
+	require.NoError(t, observed.Etcd.CanRestart(hosts[1]))
+}
+
+func TestInstallsThatDisturbSomethingAsk(t *testing.T) {
+	cluster := threeAndOne(t, "v1.34.3")
+	cluster.Name = "x"
+	observed, joining := running(cluster, "v1.34.3"), empty("w")
+	observed.Hosts[cluster.Hosts[3]] = joining
+	require.Equal(t, []string{"replaces 1 Ready Node"}, plan.Build(cluster, observed, plan.Options{}).Consent())
+
+	observed.Nodes[3] = node("w", "left=over")
+	observed.Nodes[3].Annotations["record.nodectl/x"] = `{"version":1,"labels":{"left":"over"}}`
+	require.Empty(t, plan.Build(cluster, observed, plan.Options{}).Consent())
+	joining.RestartsRuntime = true
+	require.Equal(t, []string{"prunes 1 Node", "restarts the container runtime of 1 host"}, plan.Build(cluster, observed, plan.Options{Prune: true}).Consent())
+}

@@ -134,3 +134,10 @@ func TestHostWhoseFlagsCannotBeEdited(t *testing.T) {
 		require.Empty(t, p.PendingHosts())
 	}
 }
+
+func TestLimitDoesNotQuietlyMissAHostsKeys(t *testing.T) {
+	cluster := load(t, "spec: {hosts: [{ssh: {address: alias}, labels: [k=v]}]}")
+	nodes, limit := []*corev1.Node{node("w7")}, plan.Options{Limit: plan.Limit{"w7"}}
+	require.Contains(t, failures(plan.Build(cluster, observe(cluster, nodes), limit)), "node w7: plan: it may be the Node of host alias")
+	require.Len(t, plan.Build(cluster, observe(cluster, nodes, member("w7")), limit).Changed(), 1)
+}

@@ -70,7 +70,7 @@ type Facts struct {
 	// FlagsErr is why they can't be read or changed.
 	FlagsErr error
 
-	// Down is set where the service isn't running.
+	// Down is set where the service isn't running, or didn't come back from a restart.
 	Down bool
 	// Drift names the settings that differ from the file and need a restart.
 	Drift []string
@@ -84,7 +84,9 @@ type Facts struct {
 	Unfit error
 	// WipesFirst says that a half-done install must be reset before another try.
 	WipesFirst bool
-	Notices    []string
+	// RestartsRuntime says that an install would restart a container runtime that others use.
+	RestartsRuntime bool
+	Notices         []string
 }
 
 // Known reports whether the host was looked at and answered.

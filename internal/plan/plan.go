@@ -75,6 +75,9 @@ type Host struct {
 // Pending reports whether the host would change.
 func (h *Host) Pending() bool { return h.Action != Keep || len(h.Flags)+len(h.Uploads) > 0 }
 
+// ReplacesNode reports whether the host joins in the place of a Ready Node: its own from a moment ago, or a clone's.
+func (h *Host) ReplacesNode() bool { return h.Action.Installs() && h.Node != nil && Ready(h.Node) }
+
 // Manifest is an object that is missing from the cluster or out of date.
 type Manifest struct {
 	config.Manifest

@@ -30,7 +30,7 @@ func (b *builder) preflight() {
 	}
 	known := filter(b.all, func(h *Host) bool { return h.Facts.Known() && !h.Reset })
 	b.checkClocks(known)
-	b.checkUnique(known, "Node name", func(h *Host) string { return h.NodeName })
+	b.checkUnique(known, "name", func(h *Host) string { return NodeName(h.Host, h.Facts) })
 	b.checkUnique(known, "machine ID", func(h *Host) string { return h.Facts.MachineID })
 	b.checkControlPlaneLeads()
 }

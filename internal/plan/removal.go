@@ -10,22 +10,19 @@ import (
 
 func (b *builder) planRemoval(host *Host) {
 	facts, unmatched := host.Facts, b.unmatched[host]
+	member, inEtcd := b.observed.Etcd.MemberOf(host.Host, facts)
+	inEtcd = inEtcd && host.Role.IsController()
 	switch {
 	case b.foreign(host):
 	case unmatched != nil && !errors.Is(unmatched, ErrNoNode):
 		b.hold(host, unmatched)
 	case host.Node != nil && otherMachine(host.Node, facts) && (facts.Stage != Empty || Ready(host.Node)):
 		b.checkNode(host)
-	case !facts.Known() && host.Node != nil && Ready(host.Node):
-		b.hold(host, errors.New("its Node is still Ready, so the machine is not gone: reach it, or switch it off and run again in a minute"))
-	case host.Node != nil || facts.Known() && facts.Stage != Empty || b.inEtcd(host):
+	case !facts.Known() && (host.Node != nil && Ready(host.Node) || inEtcd && member.Healthy):
+		b.hold(host, errors.New("its Node is still Ready or its etcd still answers, so the machine is not gone: reach it, or switch it off and run again in a minute"))
+	case host.Node != nil || facts.Known() && facts.Stage != Empty || inEtcd:
 		host.Action = Remove
 	}
-}
-
-func (b *builder) inEtcd(host *Host) bool {
-	_, found := b.observed.Etcd.MemberOf(host.Host, host.Facts)
-	return found && host.Role.IsController()
 }
 
 // checkRemovals refuses to take away controllers that the cluster needs.

@@ -69,6 +69,12 @@ func (s Style) hostBlock(h *plan.Host) string {
 	if h.Action.Installs() && h.Facts.WipesFirst {
 		out.linef(red, "  - wipe what a failed install left")
 	}
+	if h.Action.Installs() && h.Facts.RestartsRuntime {
+		out.linef(yellow, "  ~ reconfigure and restart containerd, which runs other containers")
+	}
+	if h.ReplacesNode() {
+		out.linef(red, "  - delete the Ready Node that has its name and machine ID")
+	}
 	if h.Action == plan.Upgrade || h.Action == plan.Restart {
 		for _, drift := range h.Facts.Drift {
 			out.linef(yellow, "  ~ %s", drift)

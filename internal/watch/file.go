@@ -40,8 +40,11 @@ func OpenFile(read func() ([]config.Source, error), load func([]config.Source) (
 // Cluster is the last good version.
 func (f *File) Cluster() *config.Cluster { return f.good.Load().cluster }
 
-// Follow offers each new version, or what is wrong with it, until ctx ends. One that is taken becomes the last good one.
-func (f *File) Follow(ctx context.Context, offer func(*config.Cluster, error) error) {
+// taker is offered a new version, or what is wrong with it. One that it takes becomes the last good one.
+type taker func(*config.Cluster, error) bool
+
+// follow offers each new version until ctx ends.
+func (f *File) follow(ctx context.Context, take taker) {
 	offered := f.good.Load().sources
 	previous := offered
 	for tick := time.Tick(pollEvery); ; {
@@ -57,21 +60,26 @@ func (f *File) Follow(ctx context.Context, offer func(*config.Cluster, error) er
 			continue
 		}
 		offered = sources
-		var cluster *config.Cluster
-		if err == nil {
-			cluster, err = f.load(sources)
-		}
-		if offer(cluster, err) == nil {
-			f.good.Store(&version{sources, cluster})
-		}
+		f.offer(sources, err, take)
 	}
 }
 
-// Refresh takes the file as it is now, if it loads, for a watcher that has been standing by.
-func (f *File) Refresh() {
-	if fresh, err := OpenFile(f.read, f.load); err == nil {
-		f.good.Store(fresh.good.Load())
+// catchUp offers the file if it has changed, as it may have while a watcher stood by, and reports whether it was taken.
+func (f *File) catchUp(take taker) bool {
+	sources, err := f.read()
+	return !same(sources, f.good.Load().sources) && f.offer(sources, err, take)
+}
+
+func (f *File) offer(sources []config.Source, err error, take taker) bool {
+	var cluster *config.Cluster
+	if err == nil {
+		cluster, err = f.load(sources)
 	}
+	taken := take(cluster, err)
+	if taken {
+		f.good.Store(&version{sources, cluster})
+	}
+	return taken
 }
 
 func same(a, b []config.Source) bool {

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/nodectl/nodectl/config"
+	"github.com/nodectl/nodectl/internal/kube"
 	"github.com/nodectl/nodectl/internal/plan"
 )
 
@@ -86,6 +87,12 @@ func (t *term) allowed(ctx context.Context, changed []*plan.Node) []*plan.Node {
 		var err error
 		if unscheduling, err = t.API.Unscheduling(ctx, changed); err != nil && ctx.Err() == nil {
 			t.complain("", "the impact on DaemonSets is unknown: "+err.Error())
+		}
+		if err != nil && !kube.Forbidden(err) {
+			for _, n := range changed {
+				t.nodes.AddRateLimited(n.Name)
+			}
+			return nil
 		}
 	}
 	var allowed []*plan.Node

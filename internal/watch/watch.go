@@ -68,14 +68,16 @@ func (w *Watcher) Run(ctx context.Context) (err error) {
 		return nil
 	}
 	w.Metrics.syncing.Store(false)
-	if err := t.adopt(w.File.Cluster()); err != nil {
-		return err
+	if !w.File.catchUp(t.reload) {
+		if err := t.adopt(w.File.Cluster()); err != nil {
+			return err
+		}
 	}
 	w.Log.Infof("watching %s", plan.Count(len(t.nodes.Nodes()), "Node"))
 	w.Metrics.active.Set(1)
 	defer w.Metrics.active.Set(0)
 
-	go w.File.Follow(ctx, t.reload)
+	go w.File.follow(ctx, t.reload)
 	for batch := t.next(); len(batch) > 0; batch = t.next() {
 		t.reconcile(ctx, batch)
 	}
@@ -123,18 +125,18 @@ func (t *term) optionsFor(cluster *config.Cluster) plan.Options {
 	return options
 }
 
-func (t *term) reload(cluster *config.Cluster, err error) error {
+func (t *term) reload(cluster *config.Cluster, err error) bool {
 	if err == nil {
 		err = t.adopt(cluster)
 	}
 	if err != nil {
 		t.Metrics.fileValid.Set(0)
 		t.Log.Errorf("keeping the last good file, because the new one is refused: %v", err)
-		return err
+		return false
 	}
 	t.Metrics.fileValid.Set(1)
 	t.Log.Info("reloaded the file")
-	return nil
+	return true
 }
 
 // next waits for a changed Node, and takes along those that are waiting too. It returns none at the end.

@@ -72,6 +72,9 @@ set_environment() {
 	if [ -n "$2" ]; then put "$1" 600 "$2"; elif [ -e "$1" ]; then rm "$1"; fi
 }
 
+# forget_service: drops the notes on a service that is wiped. Those on files stay, as the files do.
+forget_service() { rm -f /var/lib/nodectl/flags /var/lib/nodectl/restarting; }
+
 fail_with_log() { fail "$2; the log of $1 ends:
 $(journalctl -u "$1" -n 15 --no-pager -o cat 2>&1 | cut -c 1-400)"; }
 

@@ -99,7 +99,12 @@ if wanted provision; then
 		file swaps /proc/swaps
 		section listening; grep -hs ' 0A ' /proc/net/tcp /proc/net/tcp6 || :
 		section routes; ip -o route show scope global || :
-		if wanted runtime && command -v containerd >/dev/null; then section containerd; containerd --version; fi
+		if wanted runtime && command -v containerd >/dev/null; then
+			section containerd; containerd --version
+			for path in /run/containerd/io.containerd.runtime.v2.task/*/*; do
+				case $path in */k8s.io/*) ;; *) mark containers "$path" ;; esac
+			done
+		fi
 	fi
 	# Each declared file comes with the path of the note that says which URL it came from.
 	while [ $# -gt 0 ]; do
