@@ -55,10 +55,9 @@ func Run(ctx context.Context, args []string, system System) int {
 
 func newApp(system System) *cli.App {
 	app := &cli.App{
-		Name:  "nodectl",
-		Usage: "make Kubernetes Nodes, and the hosts under them, match one file",
-		Description: "Each flag can also be set as a variable: --max-changes as NODECTL_MAX_CHANGES.\n\n" +
-			examples("nodectl init root@192.0.2.10 root@192.0.2.11 > cluster.yaml", "nodectl plan", "nodectl apply"),
+		Name:        "nodectl",
+		Usage:       "make Kubernetes Nodes, and the hosts under them, match one file",
+		Description: examples("nodectl init root@192.0.2.10 root@192.0.2.11 > cluster.yaml", "nodectl plan", "nodectl apply"),
 		Commands: []*cli.Command{
 			applyCommand(system), planCommand(system), validateCommand(system), statusCommand(system), watchCommand(system),
 			importCommand(system), initCommand(system), kubeconfigCommand(system), resetCommand(system),
@@ -68,6 +67,7 @@ func newApp(system System) *cli.App {
 		Reader:                    system.In,
 		Writer:                    system.Out,
 		ErrWriter:                 system.Err,
+		CustomAppHelpTemplate:     appHelp,
 		HideVersion:               true,
 		DisableSliceFlagSeparator: true,
 		ExitErrHandler:            func(*cli.Context, error) {},
@@ -75,14 +75,13 @@ func newApp(system System) *cli.App {
 	}
 	for _, command := range app.Commands {
 		command.OnUsageError, command.HideHelpCommand = usageError, true
+		command.CustomHelpTemplate = commandHelp + flagHelp(command.VisibleFlags())
 		if command.ArgsUsage == "" && !command.Hidden {
 			command.Before = atMost(0)
 		}
 	}
 	return app
 }
-
-func examples(lines ...string) string { return "Examples:\n  " + strings.Join(lines, "\n  ") }
 
 func unknownCommand(c *cli.Context) error {
 	if !c.Args().Present() {

@@ -21,7 +21,7 @@ func applyCommand(system System) *cli.Command {
 			boolFlag("dry-run", "the same as nodectl plan"),
 			boolFlag("no-wait", "don't wait for Nodes to become Ready"),
 			countFlag("concurrent-uploads", "upload `N` files at once; 0 is all", "5"),
-			stringFlag("restore-from", "start a new k0s cluster from this backup `FILE`"),
+			stringFlag("restore-from", "start a k0s cluster from this backup `FILE`"),
 			stringFlag("kubeconfig-out", "write an admin kubeconfig to `FILE`"),
 			stringFlag("kubeconfig-api-address", "the server's `URL` in that kubeconfig"),
 			stringFlag("kubeconfig-cluster", "the cluster's `NAME` in that kubeconfig"),

@@ -73,11 +73,14 @@ func TestInterruptWhileReadingStdin(t *testing.T) {
 	require.Equal(t, 130, Run(ctx, []string{"nodectl", "validate", "-c", "-"}, System{In: silent, Out: io.Discard, Err: io.Discard}))
 }
 
-func TestEachCommandsHelpHasAnExample(t *testing.T) {
+func TestEachCommandsHelpHasAnExampleAndFits(t *testing.T) {
 	for _, command := range newApp(System{}).VisibleCommands() {
 		code, stdout, _ := run(t, "", command.Name, "--help")
 		require.Zero(t, code)
 		require.Regexp(t, `Examples:\n.*nodectl `+command.Name, stdout)
+		for line := range strings.Lines(stdout) {
+			require.LessOrEqual(t, len(line), 81, line)
+		}
 	}
 }
 

@@ -65,7 +65,7 @@ func clusterFlags() []cli.Flag {
 }
 
 func limitFlag() cli.Flag {
-	return &cli.StringSliceFlag{Name: "limit", Usage: "only these hosts, Nodes or groups: `NAMES` or globs", EnvVars: variable("limit")}
+	return &cli.StringSliceFlag{Name: "limit", Usage: "only hosts, Nodes and groups of these `NAMES`", EnvVars: variable("limit")}
 }
 
 func yesFlag() cli.Flag { return boolFlag("yes", "don't ask for consent", "y") }
@@ -84,7 +84,7 @@ func maxChangesFlag() cli.Flag {
 func disruptionFlags() []cli.Flag {
 	return []cli.Flag{
 		boolFlag("no-drain", "don't drain before an upgrade or removal"),
-		stringFlag("evict-taint", "put this `TAINT` on a Node while it is drained"),
+		stringFlag("evict-taint", "put this `TAINT` on a Node during its drain"),
 		&cli.DurationFlag{
 			Name: "wait-timeout", Aliases: []string{"default-timeout"}, Usage: "wait this `DURATION` for a Node or etcd",
 			Value: defaultPatience, EnvVars: variable("wait-timeout"),

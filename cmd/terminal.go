@@ -133,6 +133,9 @@ func (in *invocation) consent(ctx context.Context, p *plan.Plan) error {
 			return err
 		}
 	}
+	if err := in.err.Failures(in.progress, p.Failures); err != nil {
+		return err
+	}
 	answer, err := in.ask(ctx, "This plan "+asks+". Go on? [y/N] ", func() (string, error) { return bufio.NewReader(keyboard).ReadString('\n') })
 	if answer = strings.ToLower(strings.TrimSpace(answer)); err != nil || answer != "y" && answer != "yes" {
 		return errors.New("nothing was changed, as the answer was not yes")

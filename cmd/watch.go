@@ -27,8 +27,8 @@ func watchCommand(system System) *cli.Command {
 		Description: examples("nodectl watch --kubeconfig admin.conf", "nodectl watch --in-cluster --lease nodectl/nodectl --listen :8080"),
 		Flags: append(clusterFlags(), limitFlag(), pruneFlag(), maxChangesFlag(), yesFlag(),
 			boolFlag("in-cluster", "reach the API as this pod"),
-			stringFlag("lease", "act only while holding the Lease `NAMESPACE/NAME`"),
-			stringFlag("listen", "serve /metrics, /healthz and /readyz at `ADDRESS`"),
+			stringFlag("lease", "act only while holding Lease `NAMESPACE/NAME`"),
+			stringFlag("listen", "serve metrics and health at this `ADDRESS`"),
 		),
 		Action: system.action(runWatch),
 	}

@@ -44,7 +44,7 @@ const (
 )
 
 func kubeadmShape() shape[*Kubeadm] {
-	kinds := []string{"ClusterConfiguration", "InitConfiguration", "JoinConfiguration", "KubeletConfiguration", "KubeProxyConfiguration"}
+	kinds := []string{"ClusterConfiguration", "InitConfiguration", "JoinConfiguration", "KubeletConfiguration", "KubeProxyConfiguration", "UpgradeConfiguration"}
 	document := convert(documentShape(), func(d *decoder, pos Position, doc Document) Document {
 		if kind := textAt(doc, "kind"); doc != nil && !slices.Contains(kinds, kind) {
 			d.errorf(pos, "this document needs one of kubeadm's kinds; %s", suggest(kind, kinds))

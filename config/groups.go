@@ -122,8 +122,8 @@ func (d *decoder) checkGroup(c *Cluster, g *groupDraft) {
 	for _, r := range requirements {
 		key := Key{Kind: Label, Name: r.Key()}
 		for _, rules := range []Rules{g.Rules, c.Defaults} {
-			e, after := find(rules.Delete, key), labels.Set{}
-			if applied := find(rules.Apply, key); applied != nil {
+			e, after := Find(rules.Delete, key), labels.Set{}
+			if applied := Find(rules.Apply, key); applied != nil {
 				e, after[key.Name] = applied, applied.Value
 			}
 			if e == nil {

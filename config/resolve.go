@@ -83,7 +83,7 @@ func union(low, high []Entry) []Entry {
 
 // without drops the entries that a key in others covers.
 func without(entries, others []Entry) []Entry {
-	covered := func(e Entry) bool { return covering(others, e.Key) != nil }
+	covered := func(e Entry) bool { return Covering(others, e.Key) != nil }
 	if len(others) == 0 || !slices.ContainsFunc(entries, covered) {
 		return entries
 	}
@@ -94,19 +94,20 @@ func search(entries []Entry, key Key) (int, bool) {
 	return slices.BinarySearchFunc(entries, key, func(e Entry, key Key) int { return e.Compare(key) })
 }
 
-func find(entries []Entry, key Key) *Entry {
+// Find returns a key's entry in one of the lists of [Rules], or nil.
+func Find(entries []Entry, key Key) *Entry {
 	if i, found := search(entries, key); found {
 		return &entries[i]
 	}
 	return nil
 }
 
-// covering finds the entry whose key covers the given one.
-func covering(entries []Entry, key Key) *Entry {
-	if e := find(entries, key); e != nil || key.Effect == "" {
+// Covering is Find, but also finds a taint that is deleted whatever its effect.
+func Covering(entries []Entry, key Key) *Entry {
+	if e := Find(entries, key); e != nil || key.Effect == "" {
 		return e
 	}
-	return find(entries, Key{Kind: key.Kind, Name: key.Name})
+	return Find(entries, Key{Kind: key.Kind, Name: key.Name})
 }
 
 // clashes yields each applied entry with the deleted one that covers it.
@@ -134,15 +135,15 @@ func disagreements(earlier, later Rules, host *Host) Problems {
 			a.From, b.From, b.Pos.Line, a.Kind, a.Key, how, settler)})
 	}
 	settled := func(key Key) bool {
-		return find(host.Rules.Apply, key) != nil || covering(host.Rules.Delete, key) != nil
+		return Find(host.Rules.Apply, key) != nil || Covering(host.Rules.Delete, key) != nil
 	}
 	for _, e := range later.Install {
-		if other := find(earlier.Install, e.Key); other != nil && other.Value != e.Value && find(host.Rules.Install, e.Key) == nil {
+		if other := Find(earlier.Install, e.Key); other != nil && other.Value != e.Value && Find(host.Rules.Install, e.Key) == nil {
 			report(e, *other, "they install "+quote(e.Value)+" and "+quote(other.Value))
 		}
 	}
 	for _, e := range later.Apply {
-		if other := find(earlier.Apply, e.Key); other != nil && other.Value != e.Value && !settled(e.Key) {
+		if other := Find(earlier.Apply, e.Key); other != nil && other.Value != e.Value && !settled(e.Key) {
 			report(e, *other, "they apply "+quote(e.Value)+" and "+quote(other.Value))
 		}
 	}
@@ -163,8 +164,8 @@ func flapping(rules Rules) Problems {
 		if !Reasserted(installed.Key) {
 			continue
 		}
-		applied := find(rules.Apply, installed.Key)
-		if other := cmp.Or(applied, find(rules.Delete, installed.Key)); other != nil && (applied == nil || applied.Value != installed.Value) {
+		applied := Find(rules.Apply, installed.Key)
+		if other := cmp.Or(applied, Find(rules.Delete, installed.Key)); other != nil && (applied == nil || applied.Value != installed.Value) {
 			problems = append(problems, Problem{other.Pos, fmt.Sprintf(
 				"the kubelet would put back %s, under install on line %d, at every start; give both the same value, or drop one",
 				installed.With(installed.Value), installed.Pos.Line)})

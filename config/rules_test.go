@@ -161,9 +161,9 @@ func TestLayeringAgainstAModel(t *testing.T) {
 		for _, text := range keys {
 			key, _, _ := splitEntry(Taint, text)
 			got := ""
-			if e := find(rules.Apply, key); e != nil {
+			if e := Find(rules.Apply, key); e != nil {
 				got = e.Value
-			} else if covering(rules.Delete, key) != nil {
+			} else if Covering(rules.Delete, key) != nil {
 				got = gone
 			}
 			require.Equal(t, want[text], got, text)

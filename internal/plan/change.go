@@ -162,22 +162,9 @@ func cloneMap[K comparable](m map[K]string) map[K]string {
 	return clone
 }
 
-// Find returns a key's entry in a list of rules.
-func Find(entries []config.Entry, key config.Key) (config.Entry, bool) {
-	i, found := slices.BinarySearchFunc(entries, key, func(e config.Entry, k config.Key) int { return e.Compare(k) })
-	if !found {
-		return config.Entry{}, false
-	}
-	return entries[i], true
-}
-
-func names(entries []config.Entry, key config.Key) bool {
-	_, found := Find(entries, key)
-	return found
-}
+func names(entries []config.Entry, key config.Key) bool { return config.Find(entries, key) != nil }
 
 // deletes reports whether the rules want a key gone. Apply wins over a broader delete.
 func deletes(rules config.Rules, key config.Key) bool {
-	anyEffect := config.Key{Kind: key.Kind, Name: key.Name}
-	return (names(rules.Delete, key) || names(rules.Delete, anyEffect)) && !names(rules.Apply, key)
+	return config.Covering(rules.Delete, key) != nil && !names(rules.Apply, key)
 }

@@ -23,13 +23,13 @@ func (b *builder) planFlags(host *Host, n *Node) {
 func FlagChanges(flags map[config.Key]string, n *Node) []Change {
 	changes := installChanges(flags, n.Rules)
 	for key, have := range flags {
-		entry, applied := Find(n.Rules.Apply, key)
+		applied := config.Find(n.Rules.Apply, key)
 		switch {
 		case key == Gate():
 			changes = append(changes, Change{Key: key, Op: Delete, Reason: Registering})
 		case !config.Reasserted(key) || names(n.Rules.Install, key):
-		case applied && entry.Value != have:
-			changes = append(changes, Change{Key: key, Op: Update, Old: have, New: entry.Value, Reason: WouldRevert})
+		case applied != nil && applied.Value != have:
+			changes = append(changes, Change{Key: key, Op: Update, Old: have, New: applied.Value, Reason: WouldRevert})
 		case deletes(n.Rules, key) || slices.ContainsFunc(n.Changes, func(c Change) bool { return c.Key == key && c.Op == Delete }):
 			changes = append(changes, Change{Key: key, Op: Delete, Old: have, Reason: WouldRevert})
 		}
