@@ -173,7 +173,9 @@ func (d *decoder) is(n *yaml.Node, kind yaml.Kind, want string) bool {
 	if isNull(n) {
 		return false
 	}
-	if n.Kind != kind {
+	if n.Kind != kind && wideSpace.MatchString(n.Value) {
+		d.errorf(d.pos(n), "there is a no-break or wide space after the colon; use a plain one")
+	} else if n.Kind != kind {
 		found := map[yaml.Kind]string{yaml.ScalarNode: "a single value", yaml.SequenceNode: "a list", yaml.MappingNode: "a map"}
 		d.errorf(d.pos(n), "expected %s, found %s", want, found[n.Kind])
 	}

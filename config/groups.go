@@ -28,7 +28,7 @@ func groupFields() []field[level] {
 	})
 	return []field[level]{
 		set("name", "The group's name. Hosts that list it get the label group.nodectl/NAME=true.",
-			keyName("group name"), func(l *level) *string { return &l.group.Name }).must(),
+			groupName(), func(l *level) *string { return &l.group.Name }).must(),
 		set("selector", "A label selector as kubectl takes it, such as pool=infra,!spot. The group reaches the Nodes that it matches.",
 			selector, func(l *level) *labels.Selector { return &l.group.Selector }),
 		set("nodes", "Node names and globs. One that starts with ! excludes from the others.",
@@ -46,11 +46,11 @@ func parseSelector(text string) (labels.Selector, error) {
 	return selector, nil
 }
 
-// keyName is text that becomes the last part of a key.
-func keyName(what string) shape[string] {
+// groupName is text that becomes the last part of a key.
+func groupName() shape[string] {
 	return checked(func(_ *decoder, text string) (string, error) {
 		if len(content.IsLabelValue(text)) > 0 {
-			return "", fmt.Errorf("invalid %s %s; use at most 63 %s", what, quote(text), nameRule)
+			return "", fmt.Errorf("invalid group name %s; use at most 63 %s", quote(text), nameRule)
 		}
 		return text, nil
 	})

@@ -70,7 +70,7 @@ func badValues() []badFile {
 		{"spec:\n  hosts: *all", "f:2:10: this alias has no anchor"},
 		{"spec: &a {hosts: [*a]}", "inside the value that it refers to"},
 		{"spec:\nspec:", `f:2:1: "spec" is given twice`},
-		{"metadata: {name: my cluster}", "invalid name"},
+		{"metadata:\n  name:\u00a0prod", "f:2:3: there is a no-break or wide space"},
 
 		{onNode("labels: [“a=b”]"), "curly quote"},
 		{onNode("labels: [a=“b”]"), "curly quotes"},

@@ -35,7 +35,7 @@ func fileShape(defs definitions) shape[patch[clusterDraft]] {
 		return text, nil
 	})
 	metadata := object("metadata",
-		set("name", "The name under which nodectl records what this file wrote. Pruning needs it.", keyName("name"), func(c *clusterDraft) *string { return &c.Name }),
+		set("name", "The name under which nodectl records what this file wrote. Pruning needs it.", line(), func(c *clusterDraft) *string { return &c.Name }),
 		set("user", "The user's name in a generated kubeconfig.", line(), func(c *clusterDraft) *string { return &c.User }),
 	)
 	fields := []field[clusterDraft]{

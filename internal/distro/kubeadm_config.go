@@ -77,7 +77,6 @@ func (k *kubeadm) initConfig(job Job, certificateKey string) string {
 
 	shared := k.document(clusterConfiguration)
 	shared["kubernetesVersion"] = cluster.Kubeadm.Version
-	putDefault(shared, cluster.Name, "clusterName")
 	putDefault(shared, cluster.Kubeadm.Endpoint, "controlPlaneEndpoint")
 	addTo(shared, subjectNames(job.Controllers), "apiServer", "certSANs")
 	return render(append([]document{node, shared}, k.optional(kubeletConfiguration, proxyConfiguration)...)...)

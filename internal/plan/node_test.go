@@ -141,3 +141,8 @@ func TestLimitDoesNotQuietlyMissAHostsKeys(t *testing.T) {
 	require.Contains(t, failures(plan.Build(cluster, observe(cluster, nodes), limit)), "node w7: plan: it may be the Node of host alias")
 	require.Len(t, plan.Build(cluster, observe(cluster, nodes, member("w7")), limit).Changed(), 1)
 }
+
+func TestAnyNameHasARecord(t *testing.T) {
+	require.Equal(t, "record.nodectl/Prod-1", plan.RecordKey("Prod-1"))
+	require.Equal(t, "record.nodectl/b94d27b9934d3e08", plan.RecordKey("hello world"))
+}
