@@ -27,13 +27,16 @@ linters:
           allow: [github.com/nodectl/nodectl/config, github.com/nodectl/nodectl/internal/argv]
           deny: [{pkg: github.com/nodectl/nodectl, desc: config is plain data}]
         pure:
-          files: ["**/internal/plan/*.go", "**/internal/importer/*.go", "**/internal/systemd/*.go", "**/internal/argv/*.go", "!$test"]
+          files: ["**/internal/plan/*.go", "**/internal/importer/*.go", "**/internal/argv/*.go", "!$test"]
           list-mode: lax
           allow: [github.com/nodectl/nodectl/config, github.com/nodectl/nodectl/internal/argv]
           deny:
             - {pkg: github.com/nodectl/nodectl, desc: these packages are pure}
             - {pkg: os, desc: these packages do no I/O}
             - {pkg: net/http, desc: these packages do no I/O}
+        systemd:
+          files: ["**/internal/systemd/*.go"]
+          deny: [{pkg: github.com/nodectl/nodectl, desc: it knows only systemd}]
         edges:
           files: ["**/internal/kube/*.go", "**/internal/view/*.go", "**/internal/remote/*.go", "!$test"]
           list-mode: lax

@@ -8,7 +8,7 @@ GOVULNCHECK := v1.10.0
 # The race detector needs cgo; a build for users doesn't.
 checked := CGO_ENABLED=1 GOFLAGS="$$(go env GOFLAGS) -race"
 
-.PHONY: build test lint demo bench dist vuln fuzz clean
+.PHONY: build compile test lint demo bench dist vuln fuzz clean
 
 build:
 	CGO_ENABLED=0 go build -buildvcs=auto -o bin/nodectl ./cmd/nodectl
@@ -17,8 +17,10 @@ test:
 	smoke-test/packages.sh
 	$(checked) go test -p 1 -count=1 -timeout 40m -v $(TESTFLAGS) ./... 2>&1 | awk -f smoke-test/summary.awk
 
-lint: bin/golangci-lint-$(GOLANGCI_LINT)
+compile:
 	$(checked) go build ./...
+
+lint: bin/golangci-lint-$(GOLANGCI_LINT) compile
 	$(checked) go vet ./...
 	$(checked) $< run
 
@@ -30,7 +32,8 @@ bench: build
 	bin/bench $(BENCHFLAGS)
 
 dist: bin/goreleaser-$(GORELEASER)
-	NODECTL_DIST_TARGET=$$(go env GOOS)_$$(go env GOARCH) $< release --snapshot --clean
+	sed "s/goos: \[linux.*/goos: [$$(go env GOOS)]/; s/goarch: .*/goarch: [$$(go env GOARCH)]/" .goreleaser.yaml >bin/goreleaser.yaml
+	$< release --snapshot --clean --config bin/goreleaser.yaml
 
 vuln:
 	go run golang.org/x/vuln/cmd/govulncheck@$(GOVULNCHECK) ./...
@@ -44,8 +47,13 @@ clean:
 	rm -rf bin dist
 
 bin/golangci-lint-$(GOLANGCI_LINT):
+ifneq ($(shell command -v micromamba),)
+	micromamba create -q -y -p $(CURDIR)/bin/conda -c conda-forge --override-channels golangci-lint=$(GOLANGCI_LINT:v%=%)
+	ln -sf conda/bin/golangci-lint $@
+else
 	GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT)
 	mv bin/golangci-lint $@
+endif
 
 bin/goreleaser-$(GORELEASER):
 	GOBIN=$(CURDIR)/bin go install github.com/goreleaser/goreleaser/v2@$(GORELEASER)

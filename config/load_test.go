@@ -29,7 +29,7 @@ func spell(r Rules) []string {
 		for _, e := range entries {
 			text := e.With(e.Value)
 			if verb(v) == deleteVerb {
-				text = e.Key.String()
+				text = e.String()
 			}
 			lines = append(lines, verb(v).String()+" "+e.Kind.String()+" "+text)
 		}

@@ -131,7 +131,7 @@ func parseBool(text string) (value, ok bool) {
 }
 
 func boolean() shape[bool] {
-	words := matching(`\$|^([Tt]rue|TRUE|[Ff]alse|FALSE|[Yy](es)?|YES|[Nn]o?|NO|[Oo]n|ON|[Oo]ff|OFF)$`)
+	words := matching(`\$|^(true|True|TRUE|false|False|FALSE|[Yy](es)?|YES|[Nn]o?|NO|[Oo]n|ON|[Oo]ff|OFF)$`)
 	return scalar(anyOf(&schema{Type: []string{"boolean"}}, words), func(_ *decoder, text string) (bool, error) {
 		value, ok := parseBool(text)
 		if !ok {

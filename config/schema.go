@@ -2,7 +2,7 @@ package config
 
 import "encoding/json"
 
-// SchemaComment, as a file's first line, points editors to the output of [Schema].
+// SchemaComment is a first line for a file that points editors to the output of [Schema].
 const SchemaComment = "# yaml-language-server: $schema=nodectl.schema.json"
 
 // schema is the part of JSON Schema, draft 7, that the shapes use.

@@ -153,7 +153,7 @@ func (f *fleet) requireWhole() {
 	f.t.Helper()
 	api, expected := f.api(), 0
 	for _, h := range f.hosts {
-		require.Empty(f.t, f.sh(h, `grep -rlE 'nodectl/joining|join-token' /etc /run/nodectl /var/lib/kubelet/*.* 2>/dev/null || :`), "traces on %s", h.Name)
+		require.Empty(f.t, f.sh(h, `grep -rlIE 'nodectl/joining|join-token' /etc /run/nodectl /var/lib/kubelet/*.* 2>/dev/null || :`), "traces on %s", h.Name)
 		if !f.hasNode(h) {
 			continue
 		}

@@ -82,7 +82,7 @@ func healthy(ctx context.Context, asked *Machine, controllers []*Machine, peer *
 	return err == nil
 }
 
-// RemoveEtcdMember, on a controller that stays, takes another out of etcd.
+// RemoveEtcdMember has a controller that stays take another out of etcd.
 func (m *Machine) RemoveEtcdMember(ctx context.Context, member plan.EtcdMember) error {
 	_, err := callEtcd[struct{}](ctx, m, m.etcd().clientPair, localEtcd+"/v3/cluster/member/remove", fmt.Sprintf(`{"ID":%q}`, member.ID))
 	return err

@@ -78,10 +78,10 @@ func (c *Client) mayPass(err error, try int) bool {
 		var untrusted *tls.CertificateVerificationError
 		return c.patience.reached.Load() && !errors.As(err, &untrusted)
 	}
-	switch code := status.Status().Code; {
-	case code == http.StatusTooManyRequests || code == http.StatusServiceUnavailable:
+	switch code := status.Status().Code; code {
+	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
 		return true
-	case code == http.StatusForbidden:
+	case http.StatusForbidden:
 		// A server that has just started refuses all until it has read its roles.
 		return c.patience.failingSince.Load() != 0 && try < 2*serverErrorTries
 	default:

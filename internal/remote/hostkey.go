@@ -30,19 +30,21 @@ type verifier interface {
 type hostKeyAlgorithm struct{ keyType, plain, cert string }
 
 // hostKeyAlgorithms is ordered by cost.
-var hostKeyAlgorithms = []hostKeyAlgorithm{
-	{ssh.KeyAlgoED25519, ssh.KeyAlgoED25519, ssh.CertAlgoED25519v01},
-	{ssh.KeyAlgoECDSA256, ssh.KeyAlgoECDSA256, ssh.CertAlgoECDSA256v01},
-	{ssh.KeyAlgoECDSA384, ssh.KeyAlgoECDSA384, ssh.CertAlgoECDSA384v01},
-	{ssh.KeyAlgoECDSA521, ssh.KeyAlgoECDSA521, ssh.CertAlgoECDSA521v01},
-	{ssh.KeyAlgoRSA, ssh.KeyAlgoRSASHA512, ssh.CertAlgoRSASHA512v01},
-	{ssh.KeyAlgoRSA, ssh.KeyAlgoRSASHA256, ssh.CertAlgoRSASHA256v01},
+func hostKeyAlgorithms() []hostKeyAlgorithm {
+	return []hostKeyAlgorithm{
+		{ssh.KeyAlgoED25519, ssh.KeyAlgoED25519, ssh.CertAlgoED25519v01},
+		{ssh.KeyAlgoECDSA256, ssh.KeyAlgoECDSA256, ssh.CertAlgoECDSA256v01},
+		{ssh.KeyAlgoECDSA384, ssh.KeyAlgoECDSA384, ssh.CertAlgoECDSA384v01},
+		{ssh.KeyAlgoECDSA521, ssh.KeyAlgoECDSA521, ssh.CertAlgoECDSA521v01},
+		{ssh.KeyAlgoRSA, ssh.KeyAlgoRSASHA512, ssh.CertAlgoRSASHA512v01},
+		{ssh.KeyAlgoRSA, ssh.KeyAlgoRSASHA256, ssh.CertAlgoRSASHA256v01},
+	}
 }
 
 // algorithmsFor returns the algorithms for the key types that want selects.
 func algorithmsFor(certs bool, want func(keyType string) bool) []string {
 	var certified, plain []string
-	for _, a := range hostKeyAlgorithms {
+	for _, a := range hostKeyAlgorithms() {
 		if want(a.keyType) {
 			plain = append(plain, a.plain)
 			if certs {

@@ -14,16 +14,14 @@ type pattern struct {
 	negated, wild bool
 }
 
-// literalBrackets keeps path.Match from reading [host]:port as a character class.
-var literalBrackets = strings.NewReplacer(`[`, `\[`, `\`, `\\`)
-
 func parsePatterns(words []string) patterns {
 	list := make(patterns, len(words))
 	for i, word := range words {
 		text, negated := strings.CutPrefix(strings.ToLower(word), "!")
 		wild := strings.ContainsAny(text, "*?")
 		if wild {
-			text = literalBrackets.Replace(text)
+			// Keeps path.Match from reading [host]:port as a character class.
+			text = strings.NewReplacer(`[`, `\[`, `\`, `\\`).Replace(text)
 		}
 		list[i] = pattern{text, negated, wild}
 	}

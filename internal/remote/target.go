@@ -107,26 +107,21 @@ func (d *Dialer) resolveJumps(list, alias, localUser string, hops int) (*target,
 
 // ssh_config's keywords by what the built-in client does with them. The
 // others, such as ForwardAgent or ControlMaster, don't bear on its work.
-var (
-	honouredKeywords = []string{
-		"hostname", "user", "port", "proxyjump", "identityfile", "identitiesonly", "identityagent", "certificatefile",
-		"hostkeyalias", "stricthostkeychecking", "userknownhostsfile", "globalknownhostsfile",
-	}
+const (
+	honouredKeywords = "hostname user port proxyjump identityfile identitiesonly identityagent certificatefile " +
+		"hostkeyalias stricthostkeychecking userknownhostsfile globalknownhostsfile"
 	// Going on without these would trust a host that ssh would not.
-	refusedKeywords = []string{"knownhostscommand", "revokedhostkeys"}
-	ignoredKeywords = []string{
-		"bindaddress", "bindinterface", "canonicalizehostname", "pkcs11provider",
-		"ciphers", "kexalgorithms", "macs", "hostkeyalgorithms",
-	}
+	refusedKeywords = "knownhostscommand revokedhostkeys"
+	ignoredKeywords = "bindaddress bindinterface canonicalizehostname pkcs11provider ciphers kexalgorithms macs hostkeyalgorithms"
 )
 
 func (d *Dialer) checkSupport(found hostSettings, undecided []setting) error {
-	for _, keyword := range refusedKeywords {
+	for keyword := range strings.FieldsSeq(refusedKeywords) {
 		if !found.is(keyword, "", "none") {
 			return unsupported(found[keyword][0])
 		}
 	}
-	for _, keyword := range ignoredKeywords {
+	for keyword := range strings.FieldsSeq(ignoredKeywords) {
 		if !found.is(keyword, "", "none", "no") && !found[keyword][0].system {
 			s := found[keyword][0]
 			d.warnOnce(fmt.Sprintf("%s: %s is ignored; if it matters, use the openSSH transport", s.source, s.keyword))
@@ -134,7 +129,7 @@ func (d *Dialer) checkSupport(found hostSettings, undecided []setting) error {
 	}
 	for _, s := range undecided {
 		keyword := strings.ToLower(s.keyword)
-		if keyword == "proxycommand" || slices.Contains(honouredKeywords, keyword) || slices.Contains(refusedKeywords, keyword) {
+		if slices.Contains(strings.Fields("proxycommand "+honouredKeywords+" "+refusedKeywords), keyword) {
 			d.warnOnce(fmt.Sprintf("%s: %s is ignored, as only ssh can evaluate its Match; if it matters, use the openSSH transport", s.source, s.keyword))
 		}
 	}

@@ -45,7 +45,8 @@ func TestEditsLeaveTheRestAlone(t *testing.T) {
 	require.Equal(t, strings.Replace(envFile, "D=bare \\\ncontinued  ", `D="new"`, 1), SetVariable(envFile, "D", "new"))
 	require.Equal(t, "A=1\nB=\"2\"\n", SetVariable("A=1", "B", "2"))
 	edited := Service{Units: []File{{"unit", unit}}}.WithExecStart([]string{"/bin/x", "a b"}).Units[0].Text
-	require.Equal(t, unit[:strings.Index(unit, "ExecStart=/usr")]+"ExecStart=/bin/x \"a b\"\nRestart=always\n", edited)
+	before, _, _ := strings.Cut(unit, "ExecStart=/usr")
+	require.Equal(t, before+"ExecStart=/bin/x \"a b\"\nRestart=always\n", edited)
 }
 
 func requireRoundTrip(t require.TestingT, words []string) {

@@ -14,20 +14,20 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func start(t *testing.T, options Options) *Bed {
+func start(t *testing.T) *Bed {
 	t.Helper()
 	RequireHosts(t)
-	b, err := Start(t.Context(), options)
+	b, err := Start(t.Context(), Options{})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, b.Close()) })
 	return b
 }
 
-func add(t *testing.T, b *Bed, kind Kind, n int) []*Host {
+func add(t *testing.T, b *Bed, kind Kind) *Host {
 	t.Helper()
-	hosts, err := b.Add(t.Context(), kind, n)
+	hosts, err := b.Add(t.Context(), kind, 1)
 	require.NoError(t, err)
-	return hosts
+	return hosts[0]
 }
 
 func sh(t *testing.T, h *Host, script string) string {
@@ -45,8 +45,8 @@ func ssh(t *testing.T, c *Client, target, command string) string {
 }
 
 func TestHostLifecycle(t *testing.T) {
-	b := start(t, Options{})
-	h, other := add(t, b, Bare, 1)[0], add(t, b, Bare, 1)[0]
+	b := start(t)
+	h, other := add(t, b, Bare), add(t, b, Bare)
 	const hostKey, machineID = "cat /etc/ssh/ssh_host_ed25519_key.pub", "cat /etc/machine-id"
 
 	require.Equal(t, "root", ssh(t, b.Client, "ops@"+h.Address, "sudo whoami"))
@@ -74,8 +74,8 @@ func TestHostLifecycle(t *testing.T) {
 
 func TestDelayed(t *testing.T) {
 	const roundTrip = 30 * time.Millisecond
-	b := start(t, Options{})
-	h := add(t, b, Bare, 1)[0]
+	b := start(t)
+	h := add(t, b, Bare)
 	far, err := b.Delayed(t.Context(), roundTrip)
 	require.NoError(t, err)
 	require.Equal(t, h.Name, ssh(t, far, "root@"+h.Address, "hostname"))
@@ -93,13 +93,13 @@ func TestHostBootsOnAHybridMachinesCgroupV2(t *testing.T) {
 	if _, err := os.Stat(unified + "/cgroup.controllers"); err != nil {
 		t.Skip("not a hybrid machine")
 	}
-	b := start(t, Options{})
+	b := start(t)
 	require.NoError(t, undoCgroups(b.dir))
 	var err error
 	b.cgroups, err = newCgroups(unified, b.dir)
 	require.NoError(t, err)
 
-	h := add(t, b, Prepared, 1)[0]
+	h := add(t, b, Prepared)
 	require.Equal(t, "cgroup2fs", ssh(t, b.Client, "root@"+h.Address, "stat -fc %T /sys/fs/cgroup"))
 	require.Equal(t, "running", sh(t, h, "systemctl is-system-running --wait"))
 	require.DirExists(t, unified+"/nodectl-bed/h1/system.slice/containerd.service")
@@ -108,7 +108,7 @@ func TestHostBootsOnAHybridMachinesCgroupV2(t *testing.T) {
 func TestNextBedRemovesAKilledOne(t *testing.T) {
 	const role = "NODECTL_TEST_BED_OWNER"
 	if os.Getenv(role) != "" {
-		b := start(t, Options{})
+		b := start(t)
 		add(t, b, Bare, 1)
 		_, err := os.Stdout.WriteString(b.cgroups.of("h1")[0] + "\n")
 		require.NoError(t, err)
@@ -128,7 +128,7 @@ func TestNextBedRemovesAKilledOne(t *testing.T) {
 	require.NoError(t, owner.Process.Kill())
 	require.Error(t, owner.Wait())
 
-	b := start(t, Options{})
+	b := start(t)
 	require.NoDirExists(t, cgroup, "only a cgroup with no process left can be removed")
 	require.NoDirExists(t, b.dir+"/hosts")
 }
