@@ -96,6 +96,21 @@ func (f *fleet) provisioning() {
 		f.requireWhole()
 		require.Equal(f.t, "kept", api.labels(worker.Name)["theirs"])
 	})
+	f.step("a host of another cluster is left alone", func() {
+		stranger := f.grow("controller+worker")[0]
+		ours := f.hosts[:len(f.hosts)-1]
+		f.hosts = []*bed.Host{stranger}
+		f.save()
+		f.ok("apply", "--no-wait")
+		f.hosts = append(f.hosts, worker)
+		f.save()
+		processes := f.processes(worker)
+		f.fails(words("apply --yes"), "host "+worker.Address+": plan: it belongs to another cluster")
+		f.fails(words("reset --yes --force"), "host "+worker.Address+": plan: it belongs to another cluster")
+		require.Equal(f.t, processes, f.processes(worker))
+		f.hosts = slices.Clone(ours)
+		f.save()
+	})
 	f.step("reset", func() {
 		f.fails(words("reset --yes --limit "+controller.Address), "ends the cluster")
 		f.ok("reset", "--yes", "--limit", late.Name)

@@ -3,6 +3,7 @@ package distro
 import (
 	"cmp"
 	"context"
+	"encoding/base64"
 	"fmt"
 	"strings"
 
@@ -67,7 +68,9 @@ func (k *k0s) inspect(ctx context.Context) error {
 	r, facts := k.report, k.Facts
 	facts.Distro = k0sName
 	facts.Stage = stage(r["k0s-unfinished"], k.service.exists || r.has("k0s"))
-	facts.ClusterID = plan.ClusterID([]byte(r["k0s-ca"]))
+	// A worker has the cluster's CA only inside its kubeconfig.
+	embedded, _ := base64.StdEncoding.DecodeString(match(`certificate-authority-data: (\S+)`, r["upstream"]))
+	facts.ClusterID = plan.ClusterID([]byte(cmp.Or(r["k0s-ca"], string(embedded))))
 	facts.Controller = k.role() == "controller"
 	if facts.Stage != plan.Member {
 		facts.Nodeless = k.Role == config.Controller

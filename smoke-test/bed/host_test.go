@@ -109,7 +109,7 @@ func TestNextBedRemovesAKilledOne(t *testing.T) {
 	const role = "NODECTL_TEST_BED_OWNER"
 	if os.Getenv(role) != "" {
 		b := start(t)
-		add(t, b, Bare, 1)
+		add(t, b, Bare)
 		_, err := os.Stdout.WriteString(b.cgroups.of("h1")[0] + "\n")
 		require.NoError(t, err)
 		time.Sleep(time.Minute)

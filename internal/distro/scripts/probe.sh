@@ -87,7 +87,7 @@ fi
 if wanted provision; then
 	file written /var/lib/nodectl/flags
 	section addresses; ip -o addr show scope global || :
-	section upstream; grep -hsm1 server: /etc/kubernetes/kubelet.conf "$data_dir/kubelet.conf" || :
+	section upstream; grep -hs -e server: -e certificate-authority-data: /etc/kubernetes/kubelet.conf "$data_dir/kubelet.conf" || :
 	if [ -e /proc/sys/kernel/arch ]; then line arch /proc/sys/kernel/arch; else section arch; uname -m; fi
 	if [ -n "$k0s_program" ] && [ -e "$k0s_program" ]; then
 		# The ELF header and build ID tell programs apart at a hundredth of the cost of starting one.
