@@ -41,17 +41,23 @@ func (r *Run) listByKubeconfig(ctx context.Context, kubeconfig config.Kubeconfig
 	return api.Nodes(ctx)
 }
 
+// answer is a controller, whose machine is nil if it couldn't be probed.
+type answer struct {
+	host    *config.Host
+	machine *machine
+}
+
 // listThroughControllers uses the first controller that answers, and the next if that one's API doesn't.
-func (r *Run) listThroughControllers(ctx context.Context, answered <-chan *config.Host, controllers int) (nodes []*corev1.Node, err error) {
+func (r *Run) listThroughControllers(ctx context.Context, answered <-chan answer, controllers int) (nodes []*corev1.Node, err error) {
 	err = errors.New("no controller gave the cluster's credentials")
 	for range controllers {
 		select {
 		case <-ctx.Done():
 			return nil, ctx.Err()
-		case host := <-answered:
-			if m := r.machine(host); m == nil {
-				err = r.withCause(err, host)
-			} else if usable, connectErr := r.connectThrough(m); connectErr != nil {
+		case next := <-answered:
+			if next.machine == nil {
+				err = r.withCause(err, next.host)
+			} else if usable, connectErr := r.connectThrough(next.machine); connectErr != nil {
 				err = connectErr
 			} else if usable {
 				if nodes, err = r.API.Nodes(ctx); err == nil {

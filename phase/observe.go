@@ -33,7 +33,7 @@ func (r *Run) observe(ctx context.Context) error {
 		}
 	}
 
-	answered := make(chan *config.Host, len(controllers))
+	answered := make(chan answer, len(controllers))
 	var listing sync.WaitGroup
 	listing.Go(func() {
 		if why != "" {
@@ -42,9 +42,9 @@ func (r *Run) observe(ctx context.Context) error {
 			r.observed.Nodes, r.observed.NodesErr = r.listThroughControllers(ctx, answered, len(controllers))
 		}
 	})
-	r.probeAll(ctx, slices.Concat(controllers, others), func(host *config.Host) {
+	r.probeAll(ctx, slices.Concat(controllers, others), func(host *config.Host, m *machine) {
 		if host.Role.IsController() {
-			answered <- host
+			answered <- answer{host, m}
 		}
 	})
 	listing.Wait()
@@ -52,7 +52,7 @@ func (r *Run) observe(ctx context.Context) error {
 	if r.options.APIOnly {
 		clear(r.observed.Hosts) // Controllers were asked for credentials only.
 	} else if len(r.options.Limit) > 0 {
-		r.probeAll(ctx, r.limitedByNode(), func(*config.Host) {})
+		r.probeAll(ctx, r.limitedByNode(), func(*config.Host, *machine) {})
 	}
 	if r.API != nil {
 		r.observed.ClusterID = r.API.ClusterID
@@ -60,37 +60,36 @@ func (r *Run) observe(ctx context.Context) error {
 	return nil
 }
 
-func (r *Run) probeAll(ctx context.Context, hosts []*config.Host, then func(*config.Host)) {
+// probeAll tells answered of each host once, as soon as it has answered or failed to.
+func (r *Run) probeAll(ctx context.Context, hosts []*config.Host, answered func(*config.Host, *machine)) {
 	_ = each(ctx, r, r.together(), hosts, plan.HostSubject, func(host *config.Host) error {
-		facts := r.probe(ctx, host, len(hosts) <= keptLinks)
+		m := &machine{link: &link{dialer: r.dialer, transport: host.Transport}}
+		if len(hosts) > keptLinks && !host.Role.IsController() {
+			defer m.link.close()
+		}
+		phase := "connect"
+		_, err := m.link.open(ctx)
+		if err == nil {
+			phase = "observe"
+			_, err = r.fleet.Observe(ctx, host, m.link, func(probed *distro.Machine) {
+				m.Machine = probed
+				r.addRoute(m)
+				answered(host, m)
+			})
+		}
 		r.mu.Lock()
-		r.observed.Hosts[host] = facts
+		if err == nil {
+			r.machines[host], r.observed.Hosts[host] = m, m.Facts
+		} else {
+			failure := &plan.Failure{Subject: plan.HostSubject(host), Phase: phase, Err: err}
+			r.observed.Hosts[host] = &plan.Facts{Failure: failure, NoRoot: errors.Is(err, remote.ErrNoRoot)}
+		}
 		r.mu.Unlock()
-		then(host)
+		if m.Machine == nil {
+			answered(host, nil)
+		}
 		return nil // The plan decides what a silent host means.
 	})
-}
-
-func (r *Run) probe(ctx context.Context, host *config.Host, keep bool) *plan.Facts {
-	unknown := func(phase string, err error) *plan.Facts {
-		return &plan.Facts{Failure: &plan.Failure{Subject: plan.HostSubject(host), Phase: phase, Err: err}, NoRoot: errors.Is(err, remote.ErrNoRoot)}
-	}
-	m := &machine{link: &link{dialer: r.dialer, transport: host.Transport}}
-	_, err := m.link.open(ctx)
-	if err != nil {
-		return unknown("connect", err)
-	}
-	if !keep && !host.Role.IsController() {
-		defer m.link.close()
-	}
-	if m.Machine, err = r.fleet.Observe(ctx, host, m.link); err != nil {
-		return unknown("observe", err)
-	}
-	r.mu.Lock()
-	r.machines[host] = m
-	r.mu.Unlock()
-	r.addRoute(m)
-	return m.Facts
 }
 
 func (r *Run) addRoute(m *machine) {
@@ -130,7 +129,7 @@ func (r *Run) observeForRemoval(ctx context.Context, leaves func(*config.Host) b
 		node, _ := index.Find(h, r.observed.Hosts[h]) // It need have none.
 		return r.options.Limit.Takes(r.cluster, h, node)
 	}) {
-		r.probeAll(ctx, r.unobserved(func(*config.Host) bool { return true }), func(*config.Host) {})
+		r.probeAll(ctx, r.unobserved(func(*config.Host) bool { return true }), func(*config.Host, *machine) {})
 		r.observed.Etcd = distro.Etcd(ctx, r.members())
 	}
 }

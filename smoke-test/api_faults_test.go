@@ -109,7 +109,7 @@ func TestWebhookStripsALabel(t *testing.T) {
 
 func TestPassingFaultsAreRetried(t *testing.T) {
 	s := newServer(t)
-	s.seed(1001) // More than a page.
+	s.seed(501) // More than a page.
 	var patches, expired atomic.Int32
 	s.intercept(func(w http.ResponseWriter, r *http.Request, server http.Handler) {
 		switch {
@@ -133,9 +133,9 @@ func TestPassingFaultsAreRetried(t *testing.T) {
 		server.ServeHTTP(w, r)
 	})
 	s.write(labelAll, "k=v")
-	require.Contains(t, s.ok("apply").stdout, "changed 1001 Nodes")
+	require.Contains(t, s.ok("apply").stdout, "changed 501 Nodes")
 	require.EqualValues(t, 2, expired.Load())
-	require.Equal(t, 1001, s.count("k=v"))
+	require.Equal(t, 501, s.count("k=v"))
 }
 
 func TestServerRestartsInMidRun(t *testing.T) {

@@ -29,7 +29,7 @@ type Distro interface {
 	Wipe(ctx context.Context) error
 
 	// inspect fills in the machine's facts from its report.
-	inspect(ctx context.Context) error
+	inspect()
 	// unit is the service whose log tells why a Node doesn't come up.
 	unit() string
 	etcd() etcdAccess

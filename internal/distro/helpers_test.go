@@ -44,7 +44,7 @@ func observe(t require.TestingT, file, reply string) (*Machine, *recording) {
 	cluster, err := config.Load([]config.Source{{Name: "f", Data: []byte(strings.ReplaceAll(file, "\t", ""))}}, nil)
 	require.NoError(t, err)
 	shell := &recording{reply: reply}
-	m, err := NewFleet(cluster, false).Observe(context.Background(), cluster.Hosts[len(cluster.Hosts)-1], shell)
+	m, err := NewFleet(cluster, false).Observe(context.Background(), cluster.Hosts[len(cluster.Hosts)-1], shell, func(*Machine) {})
 	require.NoError(t, err)
 	return m, shell
 }

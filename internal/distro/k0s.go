@@ -2,7 +2,6 @@ package distro
 
 import (
 	"cmp"
-	"context"
 	"encoding/base64"
 	"fmt"
 	"strings"
@@ -10,7 +9,6 @@ import (
 	"github.com/nodectl/nodectl/config"
 	"github.com/nodectl/nodectl/internal/argv"
 	"github.com/nodectl/nodectl/internal/plan"
-	"github.com/nodectl/nodectl/internal/remote"
 )
 
 const (
@@ -64,7 +62,7 @@ func (k *k0s) configPath() string {
 	return cmp.Or(k.installed().Value("--config"), longFlags(k.InstallFlags).Value("--config"), "/etc/k0s/k0s.yaml")
 }
 
-func (k *k0s) inspect(ctx context.Context) error {
+func (k *k0s) inspect() {
 	r, facts := k.report, k.Facts
 	facts.Distro = k0sName
 	facts.Stage = stage(r["k0s-unfinished"], k.service.exists || r.has("k0s"))
@@ -78,22 +76,20 @@ func (k *k0s) inspect(ctx context.Context) error {
 		if facts.Stage == plan.Empty {
 			k.checkPorts(k.ports()...)
 		}
-		return nil
+		return
 	}
 	if !k.service.exists {
 		facts.FlagsErr = fmt.Errorf("%s holds a cluster's data, but there is no k0s service", k.dataDir())
 		facts.Unfit = fmt.Errorf("%w: reset the host first", facts.FlagsErr)
-		return nil
+		return
 	}
 	installed := k.installed()
 	facts.Nodeless = facts.Controller && !isTrue(installed.Value("--enable-worker")) && !isTrue(installed.Value("--single"))
 	facts.NodeName = cmp.Or(nested(installed).Value(hostnameOverride), facts.NodeName)
 	facts.Flags, k.nodeIP = k0sRegistration(installed), nested(installed).Value(nodeIP)
-	if k.fleet.cluster.K0s == nil {
-		return nil
+	if k.fleet.cluster.K0s != nil {
+		k.inspectSettings(installed)
 	}
-	k.inspectSettings(installed)
-	return k.inspectVersion(ctx)
 }
 
 func (k *k0s) inspectSettings(installed argv.Flags) {
@@ -104,6 +100,8 @@ func (k *k0s) inspectSettings(installed argv.Flags) {
 		facts.Drift = append(facts.Drift, k.configDrift()...)
 	}
 	switch {
+	case !k.report.has("k0s-fingerprint"):
+		facts.Unfit = fmt.Errorf("its service runs %s, which is missing", k.program())
 	case facts.Nodeless != (k.Role == config.Controller) || isTrue(installed.Value("--single")) != (k.Role == config.Single):
 		facts.Unfit = k.roleError()
 	case k.DataDir != "" && strings.TrimSuffix(k.DataDir, "/") != k.dataDir():
@@ -111,19 +109,6 @@ func (k *k0s) inspectSettings(installed argv.Flags) {
 	case k.K0sInstallPath != "" && k.K0sInstallPath != k.program():
 		facts.Unfit = fmt.Errorf("it runs %s, and k0sInstallPath can't change without a reset", k.program())
 	}
-}
-
-// inspectVersion asks the program that is running, which after an interrupted upgrade is not the one on disk.
-func (k *k0s) inspectVersion(ctx context.Context) (err error) {
-	if !k.report.has("k0s-fingerprint") {
-		k.Facts.Unfit = fmt.Errorf("its service runs %s, which is missing", k.program())
-		return nil
-	}
-	k.Facts.Version, err = k.fleet.versions.get(k.report["k0s-fingerprint"], func() (string, error) {
-		out, err := k.shell.Run(ctx, remote.Command{Script: `exec "$1" version`, Args: []string{k.report["k0s-program"]}})
-		return strings.TrimSpace(string(out)), err
-	})
-	return err
 }
 
 func (k *k0s) ports() []int {

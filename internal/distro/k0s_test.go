@@ -100,7 +100,7 @@ func FuzzReport(f *testing.F) {
 	f.Add(kubeadmReply("", "--node-labels=a=b", "KUBELET_EXTRA_ARGS=--v=1"))
 	known, _ := observe(f, fmt.Sprintf(controllerFile, customNetwork, "privateInterface: eth0"), fixture(f, "k0s-controller"))
 	f.Fuzz(func(t *testing.T, reply string) {
-		m, err := NewFleet(known.fleet.cluster, false).Observe(t.Context(), known.Host, &recording{reply: reply})
+		m, err := NewFleet(known.fleet.cluster, false).Observe(t.Context(), known.Host, &recording{reply: reply}, func(*Machine) {})
 		if !strings.Contains(reply, "\nBOUNDARY end") {
 			require.Error(t, err, "a reply that is cut off is never taken for an empty host")
 		}

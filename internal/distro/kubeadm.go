@@ -2,7 +2,6 @@ package distro
 
 import (
 	"cmp"
-	"context"
 	"path"
 	"slices"
 	"strings"
@@ -35,7 +34,7 @@ func (k *kubeadm) etcd() etcdAccess {
 	}
 }
 
-func (k *kubeadm) inspect(context.Context) error {
+func (k *kubeadm) inspect() {
 	r, facts, spec := k.report, k.Facts, k.fleet.cluster.Kubeadm
 	facts.Distro = kubeadmName
 	facts.Stage = stage(r["kubeadm-unfinished"], r.has("kubeadm"))
@@ -47,14 +46,14 @@ func (k *kubeadm) inspect(context.Context) error {
 		if spec != nil {
 			k.checkInstall()
 		}
-		return nil
+		return
 	}
 	command := flagsOf(k.kubelet.Command())
 	facts.NodeName = cmp.Or(command.Value(hostnameOverride), facts.NodeName)
 	facts.Flags, k.nodeIP = k.registered(k.kubelet.Service), command.Value(nodeIP)
 	_, facts.FlagsErr = k.extraArgsFile()
 	if spec == nil {
-		return nil
+		return
 	}
 	k.inspectService(k.kubelet)
 	facts.Drift = append(facts.Drift, k.flagDrift()...)
@@ -62,7 +61,6 @@ func (k *kubeadm) inspect(context.Context) error {
 		facts.Notices = append(facts.Notices,
 			"spec.kubeadm.config or endpoint has changed since this controller was installed, and kubeadm reads them only then")
 	}
-	return nil
 }
 
 // declared is the kubelet flags that the file asks for, other than labels and taints.

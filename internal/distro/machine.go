@@ -43,14 +43,26 @@ type Machine struct {
 	nodeIP string
 }
 
-// Observe learns all about a host in one session.
-func (f *Fleet) Observe(ctx context.Context, host *config.Host, shell Shell) (*Machine, error) {
+// Observe learns all about a host in one session. It calls probed as soon as
+// [Machine.API] can answer, which is before any program is asked for its version.
+func (f *Fleet) Observe(ctx context.Context, host *config.Host, shell Shell, probed func(*Machine)) (*Machine, error) {
 	m := &Machine{Host: host, fleet: f, shell: shell}
-	return m, m.Refresh(ctx)
+	if err := m.probe(ctx); err != nil {
+		return nil, err
+	}
+	probed(m)
+	return m, m.inspectForProvisioning(ctx)
 }
 
 // Refresh observes the host again.
 func (m *Machine) Refresh(ctx context.Context) error {
+	if err := m.probe(ctx); err != nil {
+		return err
+	}
+	return m.inspectForProvisioning(ctx)
+}
+
+func (m *Machine) probe(ctx context.Context) error {
 	cluster, boundary := m.fleet.cluster, rand.Text()
 	var wants []string
 	for want, wanted := range map[string]bool{
@@ -71,11 +83,7 @@ func (m *Machine) Refresh(ctx context.Context) error {
 	if m.report, err = parseReport(string(reply), boundary); err != nil {
 		return err
 	}
-	return m.inspectAll(ctx)
-}
-
-func (m *Machine) inspectAll(ctx context.Context) error {
-	cluster, r := m.fleet.cluster, m.report
+	r := m.report
 	if cluster.Provisions() && !r.has("systemd") {
 		return errors.New("the host doesn't run systemd, which provisioning needs")
 	}
@@ -83,14 +91,26 @@ func (m *Machine) inspectAll(ctx context.Context) error {
 	m.Distro = m.recognise()
 	if m.Distro == nil {
 		m.inspectOther()
-	} else if err := m.inspect(ctx); err != nil {
-		return err
+	} else if m.inspect(); m.Facts.Stage != plan.Member {
+		m.Facts.FlagsErr = errors.New("an install on the host didn't finish")
 	}
+	return nil
+}
+
+func (m *Machine) inspectForProvisioning(ctx context.Context) (err error) {
+	cluster := m.fleet.cluster
 	if !cluster.Provisions() {
-		if m.Facts.Stage != plan.Member {
-			m.Facts.FlagsErr = errors.New("an install on the host didn't finish")
-		}
 		return nil
+	}
+	// The program that is running, which after an interrupted upgrade is not the one on disk.
+	if fingerprint, found := m.report["k0s-fingerprint"]; found && m.Facts.Distro == k0sName && m.Facts.Stage == plan.Member {
+		m.Facts.Version, err = m.fleet.versions.get(fingerprint, func() (string, error) {
+			out, err := m.shell.Run(ctx, remote.Command{Script: `exec "$1" version`, Args: []string{m.report["k0s-program"]}})
+			return strings.TrimSpace(string(out)), err
+		})
+		if err != nil {
+			return err
+		}
 	}
 	if wanted := Name(cluster); m.Facts.Distro != wanted {
 		m.Facts.Foreign = fmt.Errorf("it belongs to a cluster that runs %s, and the file is for %s", cmp.Or(m.Facts.Distro, "something else"), wanted)

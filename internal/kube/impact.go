@@ -5,7 +5,9 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync"
 
+	"golang.org/x/sync/errgroup"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -21,7 +23,7 @@ const fewNodes = 20
 // Impact reads as little as it can to tell what the changes do to pods.
 func (c *Client) Impact(ctx context.Context, changed []*plan.Node, all []*corev1.Node) plan.Impact {
 	assessor := plan.NewAssessor(changed, all)
-	var setsErr, podsErr error
+	var setsErr error
 	if assessor.NeedsDaemonSets() {
 		setsErr = c.eachDaemonSet(ctx, assessor.DaemonSet)
 	}
@@ -32,12 +34,18 @@ func (c *Client) Impact(ctx context.Context, changed []*plan.Node, all []*corev1
 	if len(selectors) > fewNodes {
 		selectors = []string{""}
 	}
+	var lists errgroup.Group
+	var assessing sync.Mutex
 	for _, selector := range selectors {
-		pods := c.api.CoreV1().Pods(metav1.NamespaceAll)
-		if podsErr = each(ctx, c, pods.List, metav1.ListOptions{FieldSelector: selector}, func() {}, assessor.Pod); podsErr != nil {
-			break
-		}
+		lists.Go(func() error {
+			return each(ctx, c, c.api.CoreV1().Pods(metav1.NamespaceAll).List, metav1.ListOptions{FieldSelector: selector}, func() {}, func(pod *corev1.Pod) {
+				assessing.Lock()
+				defer assessing.Unlock()
+				assessor.Pod(pod)
+			})
+		})
 	}
+	podsErr := lists.Wait()
 	impact := assessor.Impact(errors.Join(setsErr, podsErr))
 	impact.Forbidden = (setsErr == nil || Forbidden(setsErr)) && (podsErr == nil || Forbidden(podsErr))
 	return impact

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	pageSize  = 1000
+	pageSize  = 500
 	listTries = 3
 )
 

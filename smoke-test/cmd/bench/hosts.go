@@ -69,7 +69,9 @@ func (s *site) applying(ctx context.Context, from *bed.Client, name, program, tr
 	return contender{name: name, prepare: func() (*exec.Cmd, error) {
 		file, err := s.file(transport, k0s, fields())
 		command := from.Command(ctx, program, append([]string{"apply", "-c", "cluster.yaml"}, args...)...)
-		command.Env = append(command.Env, "DISABLE_TELEMETRY=true", "DISABLE_UPGRADE_CHECK=true")
+		if program == s.k0sctl { // It takes the ed25519 keys that the others record for changed ones.
+			command.Env = append(command.Env, "SSH_KNOWN_HOSTS="+s.Home+"/k0sctl_hosts", "DISABLE_TELEMETRY=true", "DISABLE_UPGRADE_CHECK=true")
+		}
 		return command, errors.Join(err, s.write("cluster.yaml", file))
 	}}
 }
@@ -158,7 +160,7 @@ func (s *site) manyHosts(ctx context.Context, client *kubernetes.Clientset) erro
 		}))
 		observe := just("nodectl plan", func() *exec.Cmd { return s.Command(ctx, s.nodectl, "plan", "-c", "many.yaml") })
 		if err == nil {
-			err = s.race(fmt.Sprintf("observing %d hosts", n), min(s.rounds, 3), append([]contender{observe}, s.logins(ctx, s.Client, addresses[:n])...)...)
+			err = s.race(fmt.Sprintf("observing %d hosts", n), 1, append([]contender{observe}, s.logins(ctx, s.Client, addresses[:n])...)...)
 		}
 		if err != nil {
 			return err

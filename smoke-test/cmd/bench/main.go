@@ -42,7 +42,7 @@ func run() error {
 		k0s: os.Getenv(bed.K0sVariable), nextK0s: os.Getenv(bed.K0sVariable + "_NEXT"),
 		k0sctl: os.Getenv("NODECTL_TEST_K0SCTL"), tofu: os.Getenv("NODECTL_TEST_TOFU"),
 	}
-	flag.IntVar(&b.rounds, "rounds", 5, "how often each contender runs")
+	flag.IntVar(&b.rounds, "rounds", 3, "how often each contender runs")
 	only := flag.String("only", "offline,1000,5000,pods,ssh,install", "the parts to run")
 	bin := flag.String("bin", "bin", "the directory with nodectl and floor")
 	flag.Parse()

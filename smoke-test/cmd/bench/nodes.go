@@ -116,7 +116,9 @@ func (b *bench) nodes(ctx context.Context, n int) error {
 			s.run(ctx, "nodectl import", s.nodectl, "import"),
 			s.run(ctx, "kubectl apply --server-side", s.kubectl, serverSide...),
 		}
-		if s.tofu != "" && n <= 1000 {
+		if n > 1000 { // The peers take half a minute a round here, and scale as at 1,000.
+			edit, idle = edit[:2], idle[:len(idle)-1]
+		} else if s.tofu != "" {
 			if err := s.initTofu(ctx); err != nil {
 				return err
 			}
