@@ -15,6 +15,7 @@ build:
 
 test:
 	smoke-test/packages.sh
+	@echo "With hosts, the smoke tests take over ten minutes and print nothing until they end."
 	$(checked) go test -p 1 -count=1 -timeout 40m -v $(TESTFLAGS) ./... 2>&1 | awk -f smoke-test/summary.awk
 
 compile:

@@ -102,7 +102,7 @@ func FuzzLoad(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		if strings.Contains(text, "src") || strings.Contains(text, "manifests") {
-			t.Skip("would read this machine's files")
+			return // It would read this machine's files.
 		}
 		c, err := tryLoad(text, "A=b")
 		if err != nil {

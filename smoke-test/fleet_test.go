@@ -140,6 +140,11 @@ func (f *fleet) hasNode(h *bed.Host) bool { return f.kind != bed.K0s || f.roles[
 
 func (f *fleet) api() cluster { return f.cluster(f.hosts[0]) }
 
+// awaitInstalling returns once the distribution's own installer is under way on a host, or has just been.
+func (f *fleet) awaitInstalling(h *bed.Host) {
+	f.sh(h, `timeout 300 sh -c 'until ls /var/lib/*/nodectl-unfinished || ls /var/lib/k0s/kubelet.conf || ls /etc/kubernetes/kubelet.conf; do sleep 0.05; done' >/dev/null 2>&1`)
+}
+
 // complete reports whether a Node has all that the group declares.
 func complete(node *core.Node) bool {
 	_, hasRole := node.Labels["node-role.kubernetes.io/node"]

@@ -64,7 +64,17 @@ func (f *fleet) life(next string) {
 		require.Contains(f.t, f.exits(2, "plan", "--detailed-exitcode").stdout, "start a new cluster")
 		require.Equal(f.t, files, f.files(f.hosts...))
 
+		// The phases that only several controllers have, or that come last, are interrupted here.
+		killed := f.start("", "apply", "--debug")
+		killed.await(`msg="join controllers: `)
+		f.awaitInstalling(controllers[1])
+		killed.kill()
+		killed = f.start("", "apply", "--debug")
+		killed.await(`msg="wait until Ready: `)
+		killed.kill()
+
 		f.ok("apply", "--kubeconfig-out", "admin.conf")
+		require.NoError(f.t, bed.WaitReady(f.t.Context(), f.api(), slices.DeleteFunc(slices.Clone(f.hosts), func(h *bed.Host) bool { return !f.hasNode(h) })...))
 		f.requireWhole()
 		require.ElementsMatch(f.t, addresses(controllers...), f.etcdMembers())
 		f.requireKubeconfig("admin.conf", workers[0].Name)

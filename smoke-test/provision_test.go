@@ -41,9 +41,9 @@ func (f *fleet) provisioning() {
 			// Not at the phase's very start, where it has done nothing yet.
 			switch phase {
 			case "initialise":
-				f.sh(controller, "until ls /var/lib/*/nodectl-unfinished 2>/dev/null; do sleep 0.05; done")
+				f.awaitInstalling(controller)
 			case "join Nodes":
-				f.sh(worker, "until ls /var/lib/*/nodectl-unfinished 2>/dev/null; do sleep 0.01; done")
+				f.awaitInstalling(worker)
 			}
 			p.kill()
 		}

@@ -1,6 +1,6 @@
 # Reads `go test -v`, and shows the output of failed tests only, what was skipped and why, and the totals.
 /^=== / { test = $3; next }
-/^ *--- PASS/ { passed++; if ($1 $2 == "---PASS:" && $0 !~ /^ / && substr($4, 2) + 0 >= 10) print "passed", $3, $4; delete output[$3]; next }
+/^ *--- PASS/ { passed++; delete output[$3]; next }
 /^ *--- FAIL/ { failed++; printf "%s%s\n", output[$3], $0; delete output[$3]; next }
 /^ *--- SKIP/ {
 	lines = split(output[$3], line, "\n")

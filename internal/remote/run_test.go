@@ -78,7 +78,7 @@ func TestOutputIsBounded(t *testing.T) {
 		var exit *remote.ExitError
 		require.ErrorAs(t, err, &exit)
 		require.Len(t, exit.Stderr, 16<<10)
-		require.Equal(t, sshtest.Run(t, "seq", "99991", "100000"), err.Error()+"\n")
+		require.Equal(t, sshtest.Run(t, "seq", "99969", "100000"), err.Error()+"\n")
 	})
 }
 
