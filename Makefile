@@ -2,7 +2,7 @@ SHELL := bash
 .SHELLFLAGS := -eu -o pipefail -c
 
 GOLANGCI_LINT := v2.12.2
-GORELEASER := v2.17.0
+GORELEASER := v2.11.2
 GOVULNCHECK := v1.10.0
 
 # The race detector needs cgo; a build for users doesn't.
@@ -47,15 +47,15 @@ fuzz:
 clean:
 	rm -rf bin dist
 
-bin/golangci-lint-$(GOLANGCI_LINT):
+# $(call tool,NAME,VERSION,PACKAGE) takes conda-forge's build where micromamba is installed, which saves minutes of compiling.
 ifneq ($(shell command -v micromamba),)
-	micromamba create -q -y -p $(CURDIR)/bin/conda -c conda-forge --override-channels golangci-lint=$(GOLANGCI_LINT:v%=%)
-	ln -sf conda/bin/golangci-lint $@
+tool = micromamba create -q -y -p $(CURDIR)/$@.env --override-channels -c conda-forge $1=$(2:v%=%) && ln -sf $(@F).env/bin/$1 $@
 else
-	GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT)
-	mv bin/golangci-lint $@
+tool = GOBIN=$(CURDIR)/bin go install $3@$2 && mv bin/$1 $@
 endif
 
+bin/golangci-lint-$(GOLANGCI_LINT):
+	$(call tool,golangci-lint,$(GOLANGCI_LINT),github.com/golangci/golangci-lint/v2/cmd/golangci-lint)
+
 bin/goreleaser-$(GORELEASER):
-	GOBIN=$(CURDIR)/bin go install github.com/goreleaser/goreleaser/v2@$(GORELEASER)
-	mv bin/goreleaser $@
+	$(call tool,goreleaser,$(GORELEASER),github.com/goreleaser/goreleaser/v2)

@@ -86,6 +86,7 @@ func (k *k0s) inspect() {
 	installed := k.installed()
 	facts.Nodeless = facts.Controller && !isTrue(installed.Value("--enable-worker")) && !isTrue(installed.Value("--single"))
 	facts.NodeName = cmp.Or(nested(installed).Value(hostnameOverride), facts.NodeName)
+	facts.Invited = installed.Value(tokenFile) == ownTokenPath
 	facts.Flags, k.nodeIP = k0sRegistration(installed), nested(installed).Value(nodeIP)
 	if k.fleet.cluster.K0s != nil {
 		k.inspectSettings(installed)

@@ -56,7 +56,7 @@ func (b *builder) planLife(host *Host, founds bool) {
 		return
 	case b.joins(host):
 		b.planInstall(host, founds)
-	case facts.Known() && b.provisions() && gated(facts) && host.Node == nil && errors.Is(b.unmatched[host], ErrNoNode):
+	case facts.Known() && b.provisions() && b.unadmitted(host):
 		host.Action = Admit
 	case !b.checkNode(host) || !facts.Known() || !b.provisions():
 		return
@@ -71,9 +71,13 @@ func (b *builder) planLife(host *Host, founds bool) {
 	}
 }
 
-func gated(facts *Facts) bool {
-	_, gated := facts.Flags[Gate()]
-	return gated
+// unadmitted reports a join that was interrupted, and that no patch of a Node will finish.
+func (b *builder) unadmitted(host *Host) bool {
+	if host.Facts.Nodeless {
+		return host.Facts.Invited
+	}
+	_, gated := host.Facts.Flags[Gate()]
+	return gated && errors.Is(b.unmatched[host], ErrNoNode)
 }
 
 func (b *builder) planInstall(host *Host, founds bool) {

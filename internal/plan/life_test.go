@@ -143,8 +143,9 @@ func TestInterruptedWorkIsFinished(t *testing.T) {
 	observed.Nodes[0].Annotations[plan.DisruptionKey] = "cordon"
 	observed.Nodes = observed.Nodes[:3]
 	observed.Hosts[cluster.Hosts[3]].Flags = map[config.Key]string{plan.Gate(): ""}
+	observed.Hosts[cluster.Hosts[1]].Nodeless, observed.Hosts[cluster.Hosts[1]].Invited = true, true
 	p := plan.Build(cluster, observed, plan.Options{})
-	require.Equal(t, []plan.Action{plan.Uncordon, plan.Keep, plan.Keep, plan.Admit}, actions(p))
+	require.Equal(t, []plan.Action{plan.Uncordon, plan.Admit, plan.Keep, plan.Admit}, actions(p))
 	require.Empty(t, p.Consent())
 }
 

@@ -62,6 +62,8 @@ type Facts struct {
 	Controller bool
 	// Nodeless is set where the host, as it is or as it will be installed, runs no kubelet.
 	Nodeless bool
+	// Invited is set where the service still names the token that it joined with.
+	Invited bool
 	// Version is empty where the Node tells it.
 	Version string
 
