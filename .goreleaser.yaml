@@ -9,13 +9,13 @@ builds:
     goos: [linux, darwin, windows]
     goarch: [amd64, arm64]
 archives:
-  - files: [README.md, CHANGELOG.md, docs/*]
+  - files: [README.md, CHANGELOG.md, docs/*.md, docs/*.svg]
     format_overrides: [{goos: windows, formats: [zip]}]
 nfpms:
   - formats: [deb, rpm]
     description: Make Kubernetes Nodes, and the hosts under them, match one file.
     maintainer: The nodectl maintainers
-    contents: [{src: docs, dst: /usr/share/doc/nodectl, type: tree}]
+    contents: [{src: docs/*.md, dst: /usr/share/doc/nodectl/}]
 checksum:
   name_template: checksums.txt
 changelog:
