@@ -2,7 +2,11 @@
 
 package bed
 
-import "fmt"
+import (
+	"fmt"
+	"os"
+	"strings"
+)
 
 // File is a text file on a host.
 type File struct {
@@ -77,6 +81,12 @@ func (h *Host) presets() []File {
 		// A host uses the machine's kernel as it is, and has no modules to load.
 		{"/usr/lib/modprobe.d/bed.conf", "install overlay /bin/true\ninstall br_netfilter /bin/true\n"},
 		{auditPolicyFile, auditPolicy},
+	}
+	// kubeadm checks the kernel's configuration, which most distributions keep only here.
+	release, _ := os.ReadFile("/proc/sys/kernel/osrelease")
+	kernelConfig := "/boot/config-" + strings.TrimSpace(string(release))
+	if text, err := os.ReadFile(kernelConfig); err == nil {
+		files = append(files, File{kernelConfig, string(text)})
 	}
 	if h.Kind != Bare {
 		files = append(files, h.Files()...)
