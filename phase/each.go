@@ -79,7 +79,7 @@ func each[T any](ctx context.Context, r *Run, pace pace, items []T, subjectOf fu
 
 // eachHost passes over the hosts that have failed already. The machine is nil for a host that is gone.
 func (r *Run) eachHost(ctx context.Context, pace pace, hosts []*plan.Host, work func(*plan.Host, *machine) error) error {
-	hosts = slices.DeleteFunc(slices.Clone(hosts), func(h *plan.Host) bool { return r.hasFailed(subjectOf(h)) })
+	hosts = where(hosts, func(h *plan.Host) bool { return !r.hasFailed(subjectOf(h)) })
 	return each(ctx, r, pace, hosts, subjectOf, func(h *plan.Host) error { return work(h, r.machine(h.Host)) })
 }
 

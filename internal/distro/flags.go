@@ -19,8 +19,6 @@ const (
 	nodeIP           = "--node-ip"
 )
 
-func flagsOf(words []string) argv.Flags { return argv.Parse(words) }
-
 // registration parses comma-separated lists of labels and of taints.
 func registration(labelLists, taintLists []string) map[config.Key]string {
 	values := map[config.Key]string{}

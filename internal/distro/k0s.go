@@ -42,7 +42,7 @@ func (k *k0s) etcd() etcdAccess {
 	}
 }
 
-func (k *k0s) installed() argv.Flags { return longFlags(flagsOf(k.service.Command())) }
+func (k *k0s) installed() argv.Flags { return longFlags(argv.Parse(k.service.Command())) }
 
 func (k *k0s) dataDir() string {
 	if k.service.exists {

@@ -39,7 +39,7 @@ func longFlags(flags argv.Flags) argv.Flags {
 
 // nested returns the flags that k0s hands to the kubelet.
 func nested(flags argv.Flags) argv.Flags {
-	return flagsOf(strings.Fields(flags.Value(argv.KubeletExtraArgs)))
+	return argv.Parse(strings.Fields(flags.Value(argv.KubeletExtraArgs)))
 }
 
 // nest returns the flag that holds the kubelet's, or nothing. k0s would give a bare boolean an empty value.
@@ -128,7 +128,7 @@ func (k *k0s) declaredEdits() []string {
 		}
 	}
 	words, declared := k.service.ExecStart(), literal(k.declared(""))
-	kubelet := replaceFlags(nested(flagsOf(words)), droppedNested, nested(declared).Without(hostnameOverride))
+	kubelet := replaceFlags(nested(argv.Parse(words)), droppedNested, nested(declared).Without(hostnameOverride))
 	words = replaceFlags(words, dropped, append(declared.Without(argv.KubeletExtraArgs), nest(kubelet)...))
 	return slices.Concat(edits(k.service.Service, k.service.WithExecStart(words)), k.noteWritten(k.changeable()))
 }
@@ -146,10 +146,10 @@ func (k *k0s) withRegistration(want map[config.Key]string) (systemd.Service, err
 	words := k.service.ExecStart()
 	dropped := []string{k0sLabels, k0sTaints}
 	added := slices.Concat(listFlag(k0sLabels, config.Label, want), listFlag(k0sTaints, config.Taint, want))
-	if kubelet := nested(flagsOf(words)); len(kubelet.Without(nodeLabels, registerTaints)) < len(kubelet) {
+	if kubelet := nested(argv.Parse(words)); len(kubelet.Without(nodeLabels, registerTaints)) < len(kubelet) {
 		dropped, added = append(dropped, argv.KubeletExtraArgs), append(added, nest(kubelet.Without(nodeLabels, registerTaints))...)
 	}
-	if flagsOf(words).Value(tokenFile) == ownTokenPath {
+	if argv.Parse(words).Value(tokenFile) == ownTokenPath {
 		dropped = append(dropped, tokenFile)
 	}
 	edited := replaceFlags(words, dropped, added)
@@ -157,7 +157,7 @@ func (k *k0s) withRegistration(want map[config.Key]string) (systemd.Service, err
 		return k.service.Service, nil
 	}
 	service := k.service.WithExecStart(edited)
-	if !maps.Equal(k0sRegistration(flagsOf(service.Command())), want) {
+	if !maps.Equal(k0sRegistration(argv.Parse(service.Command())), want) {
 		return service, errors.New("a label or taint that must change comes from a variable in " + k.service.name + ": take it out there")
 	}
 	return service, nil

@@ -76,7 +76,7 @@ func (k *k0s) installFlags(job Job) argv.Flags {
 	if k.Role.IsController() {
 		flags = flags.With("--config", k.configPath())
 		if slices.ContainsFunc(job.Controllers, func(m *Machine) bool {
-			return isTrue(flagsOf(m.report.unit(k0sControllerUnit).Command()).Value(dynamicConfig))
+			return isTrue(argv.Parse(m.report.unit(k0sControllerUnit).Command()).Value(dynamicConfig))
 		}) {
 			flags = flags.With(dynamicConfig, "true")
 		}

@@ -48,7 +48,7 @@ func (k *kubeadm) inspect() {
 		}
 		return
 	}
-	command := flagsOf(k.kubelet.Command())
+	command := argv.Parse(k.kubelet.Command())
 	facts.NodeName = cmp.Or(command.Value(hostnameOverride), facts.NodeName)
 	facts.Flags, k.nodeIP = k.registered(k.kubelet.Service), command.Value(nodeIP)
 	_, facts.FlagsErr = k.extraArgsFile()
@@ -66,7 +66,7 @@ func (k *kubeadm) inspect() {
 // declared is the kubelet flags that the file asks for, other than labels and taints.
 func (k *kubeadm) declared() argv.Flags {
 	own := argv.Flags(k.InstallFlags)
-	nested := flagsOf(strings.Fields(own.Value(argv.KubeletExtraArgs)))
+	nested := argv.Parse(strings.Fields(own.Value(argv.KubeletExtraArgs)))
 	return k.kubeletFlags(slices.Concat(own.Without(argv.KubeletExtraArgs), nested), k.privateAddress())
 }
 
@@ -74,7 +74,7 @@ func (k *kubeadm) declared() argv.Flags {
 func (k *kubeadm) changeable() argv.Flags { return k.declared().Without(hostnameOverride) }
 
 func (k *kubeadm) flagDrift() []string {
-	return slices.Concat(differingFlags(flagsOf(k.kubelet.Command()), k.changeable()), k.dropped(flagNames(k.changeable())))
+	return slices.Concat(differingFlags(argv.Parse(k.kubelet.Command()), k.changeable()), k.dropped(flagNames(k.changeable())))
 }
 
 // bin is the directory of the kubelet, where kubeadm and kubectl go too.

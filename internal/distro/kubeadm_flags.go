@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/nodectl/nodectl/config"
+	"github.com/nodectl/nodectl/internal/argv"
 	"github.com/nodectl/nodectl/internal/systemd"
 )
 
@@ -21,7 +22,7 @@ const (
 
 // registered follows the kubelet: label flags add up, and the last taint flag replaces the others and the config file's.
 func (k *kubeadm) registered(service systemd.Service) map[config.Key]string {
-	command := flagsOf(service.Command())
+	command := argv.Parse(service.Command())
 	taints := command.Values(registerTaints)
 	if len(taints) > 0 {
 		return registration(command.Values(nodeLabels), taints[len(taints)-1:])
@@ -68,7 +69,7 @@ func (k *kubeadm) withExtraArgs(dropped, added []string) (systemd.Service, error
 func (k *kubeadm) withRegistration(want map[config.Key]string) (systemd.Service, error) {
 	k = &kubeadm{k.Machine, k.kubelet}
 	k.kubelet.Service = k.withoutKubeadmLabels(want)
-	own := registration(flagsOf(systemd.SplitVariable(k.kubelet.Environment()[extraArgs])).Values(nodeLabels), nil)
+	own := registration(argv.Parse(systemd.SplitVariable(k.kubelet.Environment()[extraArgs])).Values(nodeLabels), nil)
 	bare, err := k.withExtraArgs([]string{nodeLabels, registerTaints}, nil)
 	if err != nil {
 		return bare, err
@@ -95,7 +96,7 @@ func (k *kubeadm) withoutKubeadmLabels(want map[config.Key]string) systemd.Servi
 	for _, file := range k.kubelet.EnvFiles {
 		value, _ := systemd.Variable(file.Text, kubeadmArgs)
 		words := systemd.SplitVariable(value)
-		labels := registration(flagsOf(words).Values(nodeLabels), nil)
+		labels := registration(argv.Parse(words).Values(nodeLabels), nil)
 		before := len(labels)
 		maps.DeleteFunc(labels, func(key config.Key, _ string) bool {
 			_, wanted := want[key]

@@ -13,6 +13,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/nodectl/nodectl/internal/argv"
 	"github.com/nodectl/nodectl/internal/remote"
 )
 
@@ -72,7 +73,7 @@ func (k *kubeadm) Settled(ctx context.Context) error {
 }
 
 func (k *kubeadm) kubeletAddress() string {
-	address := cmp.Or(flagsOf(k.kubelet.Command()).Value("--address"), text(parseDocument(k.report["kubelet-config"]), "address"))
+	address := cmp.Or(argv.Parse(k.kubelet.Command()).Value("--address"), text(parseDocument(k.report["kubelet-config"]), "address"))
 	if address == "" || net.ParseIP(address).IsUnspecified() {
 		return "localhost"
 	}

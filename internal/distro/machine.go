@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/nodectl/nodectl/config"
+	"github.com/nodectl/nodectl/internal/argv"
 	"github.com/nodectl/nodectl/internal/plan"
 	"github.com/nodectl/nodectl/internal/remote"
 )
@@ -162,7 +163,7 @@ func (m *Machine) recognise() Distro {
 func (m *Machine) inspectOther() {
 	r, facts := m.report, m.Facts
 	facts.Stage = plan.Member
-	kubelet := flagsOf(r.unit(kubeletUnit).Command())
+	kubelet := argv.Parse(r.unit(kubeletUnit).Command())
 	facts.NodeName, facts.Flags = cmp.Or(kubelet.Value(hostnameOverride), facts.NodeName), registration(kubelet.Values(nodeLabels), nil)
 	facts.FlagsErr = errors.New("the host runs neither kubeadm nor k0s under systemd")
 }
