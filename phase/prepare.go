@@ -47,20 +47,26 @@ func connectHooks(h *plan.Host) []string {
 	return slices.Concat(h.Hooks.Connect.Before, h.Hooks.Connect.After)
 }
 
+func (r *Run) hooks(ctx context.Context, point string, commandsOf func(*plan.Host) []string) error {
+	hosts := where(r.Plan.Hosts, func(h *plan.Host) bool { return r.runsHooks(h) && len(commandsOf(h)) > 0 })
+	return r.eachHost(ctx, r.together(), hosts, func(h *plan.Host, m *machine) error { return m.Hook(ctx, point, commandsOf(h)) })
+}
+
+func (r *Run) hooksOnConnect(ctx context.Context) error { return r.hooks(ctx, "connect", connectHooks) }
+
+// hooksBefore come after staging, since a hook may use the host's files.
 func (r *Run) hooksBefore(ctx context.Context) error {
-	return r.eachHost(ctx, r.together(), where(r.Plan.Hosts, r.runsHooks), func(h *plan.Host, m *machine) error {
-		if err := m.Hook(ctx, "connect", connectHooks(h)); err != nil {
-			return err
-		}
-		return m.Hook(ctx, "apply.before", h.Hooks.Apply.Before)
-	})
+	err := r.hooks(ctx, "apply.before", func(h *plan.Host) []string { return h.Hooks.Apply.Before })
+	return errors.Join(err, r.stopUnlessPrepared())
 }
 
 func (r *Run) hooksAfter(ctx context.Context) error {
-	hosts := where(r.Plan.Hosts, func(h *plan.Host) bool { return r.runsHooks(h) && len(h.Hooks.Apply.After) > 0 })
-	return r.eachHost(ctx, r.together(), hosts, func(h *plan.Host, m *machine) error {
-		return m.Hook(ctx, "apply.after", h.Hooks.Apply.After)
-	})
+	return r.hooks(ctx, "apply.after", func(h *plan.Host) []string { return h.Hooks.Apply.After })
+}
+
+// stopUnlessPrepared ends the workflow if a host has failed that the others can't go on without.
+func (r *Run) stopUnlessPrepared() error {
+	return r.stopIfAnyFailed(r.Plan.Taking(plan.Init, plan.Upgrade, plan.Restart))
 }
 
 // clearOldInstalls wipes what a failed install left, and takes a re-imaged controller's old self out of etcd.
@@ -106,5 +112,5 @@ func (r *Run) stage(ctx context.Context) error {
 		}
 		return nil
 	})
-	return errors.Join(err, r.stopIfAnyFailed(r.Plan.Taking(plan.Init, plan.Upgrade, plan.Restart)))
+	return errors.Join(err, r.stopUnlessPrepared())
 }

@@ -31,12 +31,13 @@ func Assess() []Phase {
 func Apply() []Phase {
 	return []Phase{
 		{"lock hosts", (*Run).lock},
-		{"run hooks", (*Run).hooksBefore},
+		{"run hooks", (*Run).hooksOnConnect},
 		{"write flags", (*Run).writeFlags},
 		{"patch Nodes", (*Run).patchNodes},
 		{"clear old installs", (*Run).clearOldInstalls},
 		{"remove lost hosts", (*Run).removeLost},
 		{"stage", (*Run).stage},
+		{"run hooks", (*Run).hooksBefore},
 		{"initialise", (*Run).initialise},
 		{"roll controllers", (*Run).rollControllers},
 		{"apply manifests", (*Run).applyManifests},

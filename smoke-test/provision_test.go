@@ -140,7 +140,7 @@ func awkwardSettings(kind bed.Kind, edition string) []string {
 	return []string{
 		"installFlags: [" + quoted(flag) + "]",
 		"environment: {AWKWARD: " + quoted(edition+" "+awkward) + "}",
-		`hooks: {apply: {before: ["echo apply.before:$$USER >>hooks.log"], after: ["echo apply.after >>hooks.log"]}, ` +
+		`hooks: {apply: {before: ["test -e /etc/cni/net.d/10-bed.conflist && echo apply.before:$$USER >>hooks.log"], after: ["echo apply.after >>hooks.log"]}, ` +
 			`install: {before: ["echo install.before >>hooks.log"], after: ["echo install.after >>hooks.log"]}}`,
 	}
 }
