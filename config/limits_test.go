@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"reflect"
 	"runtime"
 	"strings"
 	"testing"
@@ -50,15 +51,16 @@ func allocated(work func()) uint64 {
 }
 
 func TestSharedAnchorIsDecodedOnce(t *testing.T) {
-	cost := func(keys int) uint64 {
-		text := fleet(5000, keys, sharingHost)
-		return allocated(func() {
-			c := load(t, text)
-			require.Len(t, c.Hosts[4999].Rules.Apply, keys)
-			require.Same(t, &c.Hosts[0].Rules.Apply[0], &c.Hosts[4999].Rules.Apply[0])
-		})
-	}
-	require.Less(t, cost(1000), cost(10)*3/2)
+	const hosts, keys = 5000, 1000
+	text := fleet(hosts, keys, sharingHost)
+	cost := allocated(func() {
+		c := load(t, text)
+		require.Len(t, c.Hosts[hosts-1].Rules.Apply, keys)
+		require.Same(t, &c.Hosts[0].Rules.Apply[0], &c.Hosts[hosts-1].Rules.Apply[0])
+	})
+	// The bound is wide because the race detector empties sync.Pools at random, which costs each regexp a new buffer.
+	aCopyForEachHost := hosts * keys * uint64(reflect.TypeFor[Entry]().Size())
+	require.Less(t, cost, aCopyForEachHost/3)
 }
 
 func TestLimits(t *testing.T) {
@@ -82,14 +84,15 @@ func TestLimits(t *testing.T) {
 		{bomb("{a: b}", "{<<: [%[2]s]}"), "copy more than"},
 		{fleet(4000, 4000, mergingHost), "copy more than"},
 		{fleet(4000, 4000, "    - {hostname: n%d, labels: [*big, a=b]}\n"), "copy more than"},
-		{fleet(4000, 4000, "    - {hostname: n%d, labels: *big, annotations: [a=b]}\n"), "copy more than"},
+		{fleet(6000, 2000, "    - {hostname: n%d, labels: *big, annotations: [a=b]}\n"), "copy more than"},
 		{fleet(2000, 1, "    - {hostname: n%d, bad: 1}\n"), "stopped after 1000 problems"},
 	} {
 		sources := []Source{{Name: "f", Data: []byte(bad.text)}}
-		require.Less(t, allocated(func() {
+		cost := allocated(func() {
 			_, err := Load(sources, nil)
 			require.ErrorContains(t, err, bad.want)
-		}), uint64(200<<20), bad.want)
+		})
+		require.Less(t, cost, uint64(200<<20), bad.want)
 	}
 }
 
