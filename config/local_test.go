@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -12,12 +13,14 @@ import (
 )
 
 func TestRead(t *testing.T) {
-	dir := writeTree(t, map[string]string{"a.yaml": "a", "b.yml": "b", "sub/c.yaml": "c", "notes.txt": "", "[x]/d.json": "d"})
+	dir := writeTree(t, map[string]string{"a.yaml": "a", "b.yml": "b", "sub/c.yaml": "c", "notes.txt": "", "[x]/d.json": "d", "..copy/a.yaml": "hidden"})
+	require.NoError(t, os.Symlink(dir, dir+"/sub/loop"))
 	for want, paths := range map[string][]string{
 		"abc":    {dir},
 		"ac":     {dir + "/**/*.yaml"},
 		"ba":     {dir + "/b.yml", dir + "/*.{yaml,yml}"},
 		"d":      {dir + "/[x]/*"},
+		"b":      {dir + "/s*/loop/*.yml"},
 		"stdina": {"-", dir + "/a.yaml", "-"},
 	} {
 		sources, err := Read(paths, strings.NewReader("stdin"))

@@ -17,8 +17,6 @@ type Source struct {
 	Data []byte
 }
 
-const yamlFiles = "**/*.{yaml,yml}"
-
 var errTooLarge = fmt.Errorf("the input is larger than %d MiB", MaxSize>>20)
 
 // Read reads files, globs and the YAML files under directories, each once. The path - is stdin.
@@ -30,7 +28,7 @@ func Read(paths []string, stdin io.Reader) ([]Source, error) {
 		matches := []match{{path: path}}
 		if path != "-" {
 			var err error
-			if matches, err = findFiles(path, yamlFiles); err != nil {
+			if matches, err = findDocuments(path, "yaml,yml"); err != nil {
 				return nil, err
 			}
 		}
