@@ -26,7 +26,7 @@ const (
 type System struct {
 	In       io.Reader
 	Out, Err io.Writer
-	Environ  []string
+	Environ  config.Environ
 }
 
 // exit ends a command that has said all there is to say.

@@ -109,7 +109,7 @@ func candidates(app *cli.App, system System, before []string, word string) (name
 
 // declaredNames are the groups and hosts of the file that the command line names, if it loads.
 func declaredNames(system System, words []string) (names []string) {
-	path := cmp.Or(system.getenv("NODECTL_CONFIG"), defaultConfig)
+	path := cmp.Or(system.Environ["NODECTL_CONFIG"], defaultConfig)
 	for i, word := range words {
 		if value, joined := strings.CutPrefix(word, "--config="); joined {
 			path = value

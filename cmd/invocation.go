@@ -36,7 +36,7 @@ func (s System) action(command func(context.Context, *invocation) error) cli.Act
 	return func(c *cli.Context) error {
 		noColor := c.Bool("no-color")
 		in := &invocation{System: s, flags: c, out: s.style(s.Out, noColor), err: s.style(s.Err, noColor), result: view.Result{Command: c.Command.Name}}
-		in.progress = view.NewProgress(s.Err, in.err, isTerminal(s.Err) && s.getenv("TERM") != "dumb")
+		in.progress = view.NewProgress(s.Err, in.err, isTerminal(s.Err) && s.Environ["TERM"] != "dumb")
 		in.log = newLog(in.progress, c.Bool("debug"))
 
 		ctx := c.Context

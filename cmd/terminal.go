@@ -17,15 +17,6 @@ import (
 	"github.com/nodectl/nodectl/internal/view"
 )
 
-func (s System) getenv(name string) string {
-	for _, entry := range slices.Backward(s.Environ) {
-		if value, found := strings.CutPrefix(entry, name+"="); found {
-			return value
-		}
-	}
-	return ""
-}
-
 func descriptor[Stream any](stream Stream) int {
 	if file, isFile := any(stream).(*os.File); isFile {
 		return int(file.Fd())
@@ -40,7 +31,7 @@ func (s System) style(stream io.Writer, noColor bool) view.Style {
 	if err != nil {
 		return view.Style{}
 	}
-	return view.Style{Width: width, Color: !noColor && s.getenv("NO_COLOR") == "" && s.getenv("TERM") != "dumb"}
+	return view.Style{Width: width, Color: !noColor && s.Environ["NO_COLOR"] == "" && s.Environ["TERM"] != "dumb"}
 }
 
 // newLog quotes every message, which keeps control characters off the terminal.

@@ -1,5 +1,3 @@
-// Package config reads a cluster file into plain, validated data. It never
-// touches the network.
 package config
 
 import "time"
@@ -30,6 +28,17 @@ type Cluster struct {
 
 // Provisions reports whether the file asks for a distribution to be installed.
 func (c *Cluster) Provisions() bool { return c.Kubeadm != nil || c.K0s != nil }
+
+// Version is the version of its distribution that the file names, if any.
+func (c *Cluster) Version() string {
+	switch {
+	case c.Kubeadm != nil:
+		return c.Kubeadm.Version
+	case c.K0s != nil:
+		return c.K0s.Version
+	}
+	return ""
+}
 
 // Document is YAML whose shape belongs to another program.
 type Document = map[string]any

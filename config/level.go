@@ -15,10 +15,10 @@ type level struct {
 	host Host
 	transports
 	enableWorker, single bool
-	flags                *layers[string]
-	environment          *layers[setting]
-	files                *layers[File]
-	hooks                *layers[hookList]
+	flags                *stack[string]
+	environment          *stack[setting]
+	files                *stack[File]
+	hooks                *stack[hookList]
 
 	// These belong to the patch that was applied last, and aren't inherited.
 	declared   declared

@@ -11,9 +11,9 @@ import (
 )
 
 // Load reads sources that hold one cluster between them, and any number of other
-// documents. environ, as from os.Environ, supplies variables and HOME. It reads
+// documents. environ supplies variables and HOME. It reads
 // the local files that the cluster names. The error is [Problems].
-func Load(sources []Source, environ []string) (*Cluster, error) {
+func Load(sources []Source, environ Environ) (*Cluster, error) {
 	if len(sources) == 0 {
 		return nil, errors.New("no cluster file was named")
 	}
@@ -129,38 +129,4 @@ func (d *decoder) cluster(root *yaml.Node) *Cluster {
 
 func enablesDynamicConfig(h *Host) bool {
 	return h.Role.IsController() && argv.Flags(h.InstallFlags).Value("--enable-dynamic-config") == "true"
-}
-
-// resolve works inheritance out. It drafts everything first, so that a file which
-// is past the limit on copies is refused before any is made.
-func (d *decoder) resolve(c *Cluster, draft *clusterDraft) {
-	defaults := &lineage{level: new(level).lay(d, draft.defaults), next: map[*groupDraft]*lineage{}}
-	groups, groupsByName := d.draftGroups(draft.groups)
-	hosts := make([]hostDraft, len(draft.hosts))
-	var scratch level // large, so one serves every host
-	for i, entry := range draft.hosts {
-		scratch.memberOf = nil
-		if e := entry.value.find("groups"); e != nil {
-			e.apply(&scratch)
-		}
-		inherited := d.inherit(defaults, scratch.memberOf, groupsByName)
-		scratch = *inherited.level
-		hosts[i] = d.draftHost(entry, scratch.lay(d, entry.value), inherited.groups)
-	}
-	if d.halted {
-		return
-	}
-
-	c.Defaults = defaults.level.declared.rules(d, "defaults")
-	for _, g := range groups {
-		g.Rules = g.declared.rules(d, "group "+g.Name)
-		d.checkGroup(c, g)
-		c.Groups = append(c.Groups, g.Group)
-	}
-	for _, h := range hosts {
-		h.finish(d)
-		d.checkHost(c, h)
-		c.Hosts = append(c.Hosts, h.Host)
-	}
-	d.nameHosts(c.Hosts)
 }

@@ -13,7 +13,7 @@ import (
 )
 
 func tryLoad(text string, environ ...string) (*Cluster, error) {
-	return Load([]Source{{Name: "f", Dir: "/site", Data: []byte(text)}}, append(environ, "HOME=/home/ops"))
+	return Load([]Source{{Name: "f", Dir: "/site", Data: []byte(text)}}, ParseEnviron(append(environ, "HOME=/home/ops")))
 }
 
 func load(t require.TestingT, text string, environ ...string) *Cluster {
@@ -66,7 +66,7 @@ func loadPaths(environ []string, paths ...string) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Load(sources, environ)
+	return Load(sources, ParseEnviron(environ))
 }
 
 func TestLoadFullFile(t *testing.T) {

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
@@ -14,7 +13,7 @@ import (
 // localPath resolves a path on this machine against the file's directory.
 func (d *decoder) localPath(text string) (string, error) {
 	if rest, found := strings.CutPrefix(text, "~"); found {
-		home := cmp.Or(d.environ["HOME"], d.environ["USERPROFILE"])
+		home := d.environ.Home()
 		switch {
 		case rest != "" && !os.IsPathSeparator(rest[0]):
 			return "", errors.New("only ~/ is expanded, not ~user; write the full path")

@@ -91,7 +91,7 @@ func verbOf(word string) verb {
 }
 
 // declared is the parts of one level, by verb.
-type declared [verbCount]*layers[Entry]
+type declared [verbCount]*stack[Entry]
 
 func (r *declared) add(d *decoder, parts []part) {
 	for _, p := range parts {

@@ -18,7 +18,7 @@ type transports struct {
 
 type openSSHDraft struct {
 	OpenSSH
-	options *layers[setting]
+	options *stack[setting]
 }
 
 func transportFields(defs definitions) []field[level] {

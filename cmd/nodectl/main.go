@@ -11,6 +11,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/nodectl/nodectl/cmd"
+	"github.com/nodectl/nodectl/config"
 )
 
 func main() {
@@ -19,5 +20,5 @@ func main() {
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // A second Ctrl-C ends the process at once.
-	os.Exit(cmd.Run(ctx, os.Args, cmd.System{In: os.Stdin, Out: os.Stdout, Err: os.Stderr, Environ: os.Environ()}))
+	os.Exit(cmd.Run(ctx, os.Args, cmd.System{In: os.Stdin, Out: os.Stdout, Err: os.Stderr, Environ: config.ParseEnviron(os.Environ())}))
 }

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/nodectl/nodectl/config"
-	"github.com/nodectl/nodectl/internal/plan"
 )
 
 // originNote is where the host notes the URL and digest of a downloaded file, to save downloading it to compare.
@@ -52,7 +51,7 @@ func (m *Machine) upToDate(file config.File) (bool, error) {
 func (m *Machine) source(file config.File) (d download, err error) {
 	switch {
 	case isURL(file.Src):
-		return download{m.expand(file.Src, cmp.Or(plan.Version(m.fleet.cluster), m.Facts.Version)), file.SHA256}, nil
+		return download{m.expand(file.Src, cmp.Or(m.fleet.cluster.Version(), m.Facts.Version)), file.SHA256}, nil
 	case file.Src != "":
 		d.from = file.Src
 		d.sha256, err = m.fleet.store.digest(file.Src)

@@ -150,7 +150,7 @@ func (k *k0s) Wipe(ctx context.Context) error {
 // Version is what new hosts get: the file's version, else the cluster's, else the newest release.
 // It is empty where every new host brings its own program.
 func (f *Fleet) Version(ctx context.Context, machines []*Machine) (string, error) {
-	version, needed := plan.Version(f.cluster), false
+	version, needed := f.cluster.Version(), false
 	for _, m := range machines {
 		if m.Facts.Controller {
 			version = cmp.Or(version, m.Facts.Version)

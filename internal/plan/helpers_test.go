@@ -53,7 +53,7 @@ func silent() *plan.Facts {
 
 // observe gives the file's hosts these facts, in order.
 func observe(cluster *config.Cluster, nodes []*corev1.Node, facts ...*plan.Facts) plan.Observed {
-	observed := plan.Observed{Nodes: nodes, ClusterID: "ours", Version: plan.Version(cluster), Hosts: map[*config.Host]*plan.Facts{}}
+	observed := plan.Observed{Nodes: nodes, ClusterID: "ours", Version: cluster.Version(), Hosts: map[*config.Host]*plan.Facts{}}
 	for i, f := range facts {
 		observed.Hosts[cluster.Hosts[i]] = f
 	}

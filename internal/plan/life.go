@@ -129,7 +129,7 @@ func (b *builder) wantedVersion(host *Host) string {
 	if host.UseExistingK0s {
 		return ""
 	}
-	return Version(b.cluster)
+	return b.cluster.Version()
 }
 
 // Running is the version that the host runs, or empty where that is unknown.

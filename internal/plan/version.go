@@ -5,20 +5,7 @@ import (
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/util/version"
-
-	"github.com/nodectl/nodectl/config"
 )
-
-// Version is the version that the file names, if any.
-func Version(cluster *config.Cluster) string {
-	switch {
-	case cluster.Kubeadm != nil:
-		return cluster.Kubeadm.Version
-	case cluster.K0s != nil:
-		return cluster.K0s.Version
-	}
-	return ""
-}
 
 // needsUpgrade refuses downgrades and skipped minor versions.
 func needsUpgrade(running, wanted string) (bool, error) {

@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -34,7 +33,7 @@ type Options struct {
 	Log logrus.FieldLogger
 	// Environ supplies HOME, SSH_AUTH_SOCK and SSH_KNOWN_HOSTS. Child
 	// processes inherit this process's environment instead.
-	Environ []string
+	Environ config.Environ
 	// Passphrase is asked once for each encrypted key that is needed, one key
 	// at a time. It is nil when there is no terminal.
 	Passphrase func(keyPath string) ([]byte, error)
@@ -45,7 +44,7 @@ type Options struct {
 // Dialer connects to hosts and holds what their connections share.
 type Dialer struct {
 	log     logrus.FieldLogger
-	env     environ
+	env     config.Environ
 	timeout time.Duration
 
 	// life ends with Close, and every connection with it.
@@ -71,7 +70,7 @@ type Dialer struct {
 func NewDialer(opts Options) *Dialer {
 	d := &Dialer{
 		log:     opts.Log,
-		env:     parseEnviron(opts.Environ),
+		env:     opts.Environ,
 		timeout: cmp.Or(opts.Timeout, DefaultTimeout),
 		conns:   map[*Conn]struct{}{},
 	}
@@ -79,7 +78,7 @@ func NewDialer(opts Options) *Dialer {
 		d.log = silentLog()
 	}
 	d.life, d.end = context.WithCancel(context.Background())
-	d.sshConfig = sync.OnceValues(func() (*sshConfig, error) { return loadSSHConfig(d.env.home(), systemSSHConfig) })
+	d.sshConfig = sync.OnceValues(func() (*sshConfig, error) { return loadSSHConfig(d.env.Home(), systemSSHConfig) })
 	d.keys = keyring{life: d.life, timeout: d.timeout, passphrase: opts.Passphrase}
 	return d
 }
@@ -171,16 +170,3 @@ func retryDrops[T any](ctx context.Context, d *Dialer, login func() (T, error)) 
 	}
 	return value, err
 }
-
-type environ map[string]string
-
-func parseEnviron(pairs []string) environ {
-	env := environ{}
-	for _, pair := range pairs {
-		name, value, _ := strings.Cut(pair, "=")
-		env[name] = value
-	}
-	return env
-}
-
-func (e environ) home() string { return cmp.Or(e["HOME"], e["USERPROFILE"]) }

@@ -4,6 +4,7 @@ package remote_test
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -21,7 +22,9 @@ import (
 const shortTimeout = 3 * time.Second
 
 func newDialer(t testing.TB, s *sshtest.Server, opts remote.Options) *remote.Dialer {
-	opts.Environ = append(s.Environ(), opts.Environ...)
+	environ := s.Environ()
+	maps.Copy(environ, opts.Environ)
+	opts.Environ = environ
 	d := remote.NewDialer(opts)
 	t.Cleanup(d.Close)
 	return d
@@ -36,7 +39,7 @@ func connect(t testing.TB, s *sshtest.Server, to config.Transport) *remote.Conn 
 
 // try logs in as a new run would.
 func try(t testing.TB, s *sshtest.Server, to config.Transport, environ ...string) error {
-	d := newDialer(t, s, remote.Options{Environ: environ})
+	d := newDialer(t, s, remote.Options{Environ: config.ParseEnviron(environ)})
 	defer d.Close()
 	_, err := d.Connect(t.Context(), to)
 	return err

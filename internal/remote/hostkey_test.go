@@ -166,7 +166,7 @@ func TestParallelRunsKeepKnownHostsWhole(t *testing.T) {
 	const hosts = 8
 	var logins errgroup.Group
 	for range 4 {
-		d := newDialer(t, s, remote.Options{Environ: []string{"SSH_KNOWN_HOSTS=" + file}})
+		d := newDialer(t, s, remote.Options{Environ: config.Environ{"SSH_KNOWN_HOSTS": file}})
 		for n := range hosts {
 			logins.Go(func() error { return logIn(t, d, s.SSH(n)) })
 		}

@@ -46,7 +46,7 @@ func TestAcceptedKeyIsOfferedFirstNextTime(t *testing.T) {
 	s := sshtest.Start(t, sshtest.Config{})
 	key := newKey(t, "rsa", "")
 	s.Authorize(key)
-	d := newDialer(t, s, remote.Options{Environ: []string{startAgent(t, s, append(wrongKeys(t, 3), key)...)}})
+	d := newDialer(t, s, remote.Options{Environ: config.ParseEnviron([]string{startAgent(t, s, append(wrongKeys(t, 3), key)...)})})
 	for n := range 3 {
 		require.NoError(t, logIn(t, d, withKey(s.SSH(n), "")))
 	}

@@ -169,7 +169,7 @@ func TestHold(t *testing.T) {
 
 func TestHoldEndsWhenTheProcessIsKilled(t *testing.T) {
 	type job struct {
-		Environ []string
+		Environ config.Environ
 		To      config.Transport
 		Lock    string
 	}

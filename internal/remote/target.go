@@ -143,7 +143,7 @@ func unsupported(s setting) error {
 // expander expands the paths in ssh_config for one host, and collects the errors.
 type expander struct {
 	cfg    *sshConfig
-	env    environ
+	env    config.Environ
 	tokens map[string]string
 	err    error
 }

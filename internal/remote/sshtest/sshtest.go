@@ -124,7 +124,7 @@ func (s *Server) OpenSSH(n int) config.Transport {
 }
 
 // Environ is the client's environment.
-func (s *Server) Environ() []string { return []string{"HOME=" + s.ClientHome} }
+func (s *Server) Environ() config.Environ { return config.Environ{"HOME": s.ClientHome} }
 
 // SSHConfig is the path of the client's ssh_config, which starts out empty.
 func (s *Server) SSHConfig() string { return filepath.Join(s.ClientHome, ".ssh", "config") }

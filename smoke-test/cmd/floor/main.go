@@ -90,7 +90,7 @@ func parse(path string) error {
 
 // login uses nodectl's own SSH client, which is cheaper than OpenSSH's, and runs nothing.
 func login(ctx context.Context, addresses []string) error {
-	dialer := remote.NewDialer(remote.Options{Log: logrus.New(), Environ: os.Environ()})
+	dialer := remote.NewDialer(remote.Options{Log: logrus.New(), Environ: config.ParseEnviron(os.Environ())})
 	defer dialer.Close()
 	var group errgroup.Group
 	group.SetLimit(window)

@@ -2,31 +2,31 @@ package config
 
 import "slices"
 
-// layers is a stack of lists that are yet to be joined; nil is the empty one.
+// stack holds lists that are yet to be joined; nil is the empty one.
 // Equal stacks are one value, so what many hosts inherit is joined once, and the
 // cost of joining is known before it is paid.
-type layers[E any] struct {
-	below   *layers[E]
+type stack[E any] struct {
+	below   *stack[E]
 	top     []E
 	size    int
 	charged bool
 	joined  any
 }
 
-func (l *layers[E]) push(d *decoder, top []E) *layers[E] {
+func (l *stack[E]) push(d *decoder, top []E) *stack[E] {
 	if len(top) == 0 {
 		return l
 	}
 	type identity struct {
-		below *layers[E]
+		below *stack[E]
 		top   *E
 	}
-	return once(d, identity{l, &top[0]}, func() *layers[E] {
-		return &layers[E]{below: l, top: top, size: l.len() + len(top)}
+	return once(d, identity{l, &top[0]}, func() *stack[E] {
+		return &stack[E]{below: l, top: top, size: l.len() + len(top)}
 	})
 }
 
-func (l *layers[E]) len() int {
+func (l *stack[E]) len() int {
 	if l == nil {
 		return 0
 	}
@@ -34,7 +34,7 @@ func (l *layers[E]) len() int {
 }
 
 // cost is how many entries joining will copy, the first time that it is asked.
-func (l *layers[E]) cost() int {
+func (l *stack[E]) cost() int {
 	if l == nil || l.below == nil || l.charged {
 		return 0
 	}
@@ -43,14 +43,14 @@ func (l *layers[E]) cost() int {
 }
 
 // flatten returns what join makes of the lists, which it gets from the bottom up.
-func flatten[E, R any](l *layers[E], join func([][]E) R) (result R) {
+func flatten[E, R any](l *stack[E], join func([][]E) R) (result R) {
 	if l == nil {
 		return result
 	}
 	if l.joined == nil {
 		var lists [][]E
-		for layer := l; layer != nil; layer = layer.below {
-			lists = append(lists, layer.top)
+		for s := l; s != nil; s = s.below {
+			lists = append(lists, s.top)
 		}
 		slices.Reverse(lists)
 		l.joined = join(lists)

@@ -1,0 +1,66 @@
+package config
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/nodectl/nodectl/internal/argv"
+)
+
+// hostDraft is a host whose lists are yet to be joined.
+type hostDraft struct {
+	*Host
+	own         patch[level]
+	declared    declared
+	flags       *stack[string]
+	environment *stack[setting]
+	sshOptions  *stack[setting]
+	files       *stack[File]
+	hooks       *stack[hookList]
+}
+
+func (d *decoder) draftHost(entry placed[patch[level]], l *level, groups []*Group) hostDraft {
+	h := hostDraft{Host: new(l.host), own: entry.value, declared: l.declared}
+	h.Pos, h.Groups, h.Transport = entry.pos, groups, d.transport(entry.value, l.transports)
+	switch {
+	case l.single && h.Role.IsController():
+		h.Role = Single
+	case l.enableWorker && h.Role == Controller:
+		h.Role = ControllerWorker
+	}
+	for _, flag := range l.fieldFlags {
+		if name, _ := argv.Cut(flag.value); h.Role == Worker && (name == "--single" || name == "--enable-worker") {
+			d.errorf(flag.pos, "%s is for a controller; remove it, or change the role", name)
+		}
+	}
+	if h.Reachable() {
+		h.flags, h.environment, h.files, h.hooks = l.flags, l.environment, l.files, l.hooks
+	}
+	if h.OpenSSH != nil {
+		h.sshOptions = l.openSSH.options
+	}
+	copies := h.flags.cost() + h.environment.cost() + h.sshOptions.cost() + h.files.cost() + h.hooks.cost()
+	for _, parts := range h.declared {
+		copies += parts.cost()
+	}
+	d.spend(h.Pos, copies)
+	return h
+}
+
+func (h hostDraft) finish(d *decoder) {
+	h.Rules = h.declared.rules(d, "")
+	h.Hooks = flatten(h.hooks, joinHooks)
+	h.Environment = flatten(h.environment, func(lists [][]setting) map[string]string { return toMap(slices.Concat(lists...)) })
+	h.Files = flatten(h.files, func(lists [][]File) []File { return override(lists, func(f File) string { return f.Dst }) })
+	h.InstallFlags = flatten(h.flags, func(lists [][]string) []string {
+		return override(lists, func(flag string) string {
+			name, _ := argv.Cut(flag)
+			return name
+		})
+	})
+	if h.OpenSSH != nil {
+		h.OpenSSH.Options = flatten(h.sshOptions, func(lists [][]setting) map[string]string {
+			return toMap(override(lists, func(s setting) string { return strings.ToLower(s.name) }))
+		})
+	}
+}

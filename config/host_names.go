@@ -1,0 +1,62 @@
+package config
+
+import (
+	"cmp"
+	"net"
+	"strconv"
+	"strings"
+)
+
+// endpoint is where a transport connects to.
+type endpoint struct {
+	address string
+	port    int
+	// via tells apart equal private addresses behind different bastions.
+	via string
+}
+
+func (t Transport) endpoint() endpoint {
+	switch {
+	case t.SSH != nil:
+		e := endpoint{address: strings.ToLower(t.SSH.Address), port: cmp.Or(t.SSH.Port, 22)}
+		for hop := t.SSH.Bastion; hop != nil; hop = hop.Bastion {
+			e.via += hop.Address + " " + strconv.Itoa(cmp.Or(hop.Port, 22)) + " "
+		}
+		return e
+	case t.OpenSSH != nil:
+		o := t.OpenSSH
+		return endpoint{strings.ToLower(o.Address), cmp.Or(o.Port, 22), o.ConfigPath + o.Options["ProxyJump"] + o.Options["ProxyCommand"]}
+	case t.Localhost:
+		return endpoint{address: "localhost"}
+	}
+	return endpoint{}
+}
+
+// nameHosts gives each host a name of its own, and refuses one that is listed twice.
+func (d *decoder) nameHosts(hosts []*Host) {
+	endpoints := make([]endpoint, len(hosts))
+	sharing := make(map[string]int, len(hosts))
+	for i, h := range hosts {
+		endpoints[i] = h.endpoint()
+		sharing[endpoints[i].address]++
+	}
+	byName := make(map[string]*Host, len(hosts))
+	byEndpoint := make(map[endpoint]*Host, len(hosts))
+	for i, h := range hosts {
+		e := endpoints[i]
+		h.Name = cmp.Or(h.Hostname, h.Address(), e.address)
+		if h.Hostname == "" && sharing[e.address] > 1 && e.port != 0 {
+			h.Name = net.JoinHostPort(h.Name, strconv.Itoa(e.port))
+		}
+		name := strings.ToLower(h.Name)
+		switch {
+		case h.Hostname == "" && e.address == "":
+		case e.address != "" && byEndpoint[e] != nil:
+			d.errorf(h.Pos, "host %s has the address of the host on line %d; list a machine once", h.Name, byEndpoint[e].Pos.Line)
+		case byName[name] != nil:
+			d.errorf(h.Pos, "host %s has the name of the host on line %d; remove one, or give each its own hostname", h.Name, byName[name].Pos.Line)
+		default:
+			byName[name], byEndpoint[e] = h, h
+		}
+	}
+}

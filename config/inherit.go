@@ -1,0 +1,77 @@
+package config
+
+import (
+	"maps"
+	"slices"
+)
+
+// resolve works inheritance out. It drafts everything first, so that a file which
+// is past the limit on copies is refused before any is made.
+func (d *decoder) resolve(c *Cluster, draft *clusterDraft) {
+	defaults := &lineage{level: new(level).lay(d, draft.defaults), next: map[*groupDraft]*lineage{}}
+	groups, groupsByName := d.draftGroups(draft.groups)
+	hosts := make([]hostDraft, len(draft.hosts))
+	var scratch level // large, so one serves every host
+	for i, entry := range draft.hosts {
+		scratch.memberOf = nil
+		if e := entry.value.find("groups"); e != nil {
+			e.apply(&scratch)
+		}
+		inherited := d.inherit(defaults, scratch.memberOf, groupsByName)
+		scratch = *inherited.level
+		hosts[i] = d.draftHost(entry, scratch.lay(d, entry.value), inherited.groups)
+	}
+	if d.halted {
+		return
+	}
+
+	c.Defaults = defaults.level.declared.rules(d, "defaults")
+	for _, g := range groups {
+		g.Rules = g.declared.rules(d, "group "+g.Name)
+		d.checkGroup(c, g)
+		c.Groups = append(c.Groups, g.Group)
+	}
+	for _, h := range hosts {
+		h.finish(d)
+		d.checkHost(c, h)
+		c.Hosts = append(c.Hosts, h.Host)
+	}
+	d.nameHosts(c.Hosts)
+}
+
+// lineage is what a host inherits from the defaults and one sequence of groups.
+type lineage struct {
+	level  *level
+	groups []*Group
+	next   map[*groupDraft]*lineage
+}
+
+// levelCost is about how many entries would fill the memory of one level.
+const levelCost = 10
+
+// inherit follows a host's groups from the defaults, and works each sequence out once.
+func (d *decoder) inherit(from *lineage, names []placed[string], groups map[string]*groupDraft) *lineage {
+	for _, name := range names {
+		if d.spend(name.pos, 1); d.halted {
+			break
+		}
+		switch g := groups[name.value]; {
+		case name.value == "":
+		case g == nil && len(groups) == 0:
+			d.errorf(name.pos, "unknown group %s; define it under spec.groups", quote(name.value))
+		case g == nil:
+			fix := once(d, name, func() string { return suggest(name.value, slices.Sorted(maps.Keys(groups))) })
+			d.errorf(name.pos, "unknown group %s; %s", quote(name.value), fix)
+		case from.next[g] != nil:
+			from = from.next[g]
+		case slices.Contains(from.groups, g.Group):
+			d.errorf(name.pos, "group %s is listed twice; keep one", g.Name)
+		default:
+			g.used = true
+			d.spend(name.pos, levelCost+len(from.groups))
+			from.next[g] = &lineage{new(*from.level).lay(d, g.settings), slices.Concat(from.groups, []*Group{g.Group}), map[*groupDraft]*lineage{}}
+			from = from.next[g]
+		}
+	}
+	return from
+}
