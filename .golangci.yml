@@ -34,13 +34,17 @@ linters:
             - {pkg: github.com/nodectl/nodectl, desc: these packages are pure}
             - {pkg: os, desc: these packages do no I/O}
             - {pkg: net/http, desc: these packages do no I/O}
-        systemd:
-          files: ["**/internal/systemd/*.go"]
-          deny: [{pkg: github.com/nodectl/nodectl, desc: it knows only systemd}]
+        leaves:
+          files: ["**/internal/systemd/*.go", "**/internal/argv/*.go", "**/internal/await/*.go", "**/internal/memo/*.go", "!$test"]
+          deny: [{pkg: github.com/nodectl/nodectl, desc: these packages know nothing of the rest}]
         edges:
           files: ["**/internal/kube/*.go", "**/internal/view/*.go", "**/internal/remote/*.go", "!$test"]
           list-mode: lax
-          allow: [github.com/nodectl/nodectl/config, github.com/nodectl/nodectl/internal/argv, github.com/nodectl/nodectl/internal/plan]
+          allow:
+            - github.com/nodectl/nodectl/config
+            - github.com/nodectl/nodectl/internal/await
+            - github.com/nodectl/nodectl/internal/memo
+            - github.com/nodectl/nodectl/internal/plan
           deny: [{pkg: github.com/nodectl/nodectl, desc: "the API, SSH and the terminal know nothing of each other"}]
         distro:
           files: ["**/internal/distro/*.go"]

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/nodectl/nodectl/config"
+	"github.com/nodectl/nodectl/internal/await"
 	"github.com/nodectl/nodectl/internal/plan"
 	"github.com/nodectl/nodectl/phase"
 )
@@ -22,7 +23,7 @@ func (in *invocation) configPaths() []string {
 func (in *invocation) read() ([]config.Source, error) { return in.readPaths(in.configPaths()) }
 
 func (in *invocation) readPaths(paths []string) ([]config.Source, error) {
-	return interruptibly(in.flags.Context, func() ([]config.Source, error) { return config.Read(paths, in.In) })
+	return await.Call(in.flags.Context, func() ([]config.Source, error) { return config.Read(paths, in.In) }, nil)
 }
 
 // load reads the file, and lays the flags over its options.

@@ -13,6 +13,7 @@ import (
 	"github.com/sirupsen/logrus"
 	"golang.org/x/term"
 
+	"github.com/nodectl/nodectl/internal/await"
 	"github.com/nodectl/nodectl/internal/plan"
 	"github.com/nodectl/nodectl/internal/view"
 )
@@ -61,28 +62,11 @@ func (in *invocation) keyboard() *os.File {
 	return nil
 }
 
-// interruptibly abandons a read that can't be cancelled, such as one from a terminal.
-func interruptibly[T any](ctx context.Context, read func() (T, error)) (T, error) {
-	var value, none T
-	ended := make(chan error, 1)
-	go func() {
-		var err error
-		value, err = read()
-		ended <- err
-	}()
-	select {
-	case <-ctx.Done():
-		return none, context.Cause(ctx)
-	case err := <-ended:
-		return value, err
-	}
-}
-
 // ask shows a prompt and waits for the answer, or for Ctrl-C.
 func (in *invocation) ask(ctx context.Context, prompt string, read func() (string, error)) (answer string, err error) {
 	in.progress.Suspend(func(to io.Writer) {
 		_, _ = io.WriteString(to, view.Clean(prompt)) // Reading fails too if the terminal is gone.
-		if answer, err = interruptibly(ctx, read); !strings.HasSuffix(answer, "\n") {
+		if answer, err = await.Call(ctx, read, nil); !strings.HasSuffix(answer, "\n") {
 			_, _ = io.WriteString(to, "\n")
 		}
 	})

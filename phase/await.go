@@ -8,13 +8,14 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/nodectl/nodectl/internal/await"
 	"github.com/nodectl/nodectl/internal/plan"
 )
 
 func (r *Run) awaitAPI(ctx context.Context) error {
 	ctx, cancel := r.patiently(ctx)
 	defer cancel()
-	return r.API.WaitReady(ctx)
+	return r.API.AwaitReady(ctx)
 }
 
 // awaitNode waits for word from the kubelet that the run started, and not from the one before it, that passes a check.
@@ -56,4 +57,16 @@ func (r *Run) awaitReady(ctx context.Context, h *plan.Host, m *machine) error {
 		return fmt.Errorf("it is not Ready: %s", ready.Message)
 	})
 	return err
+}
+
+// patiently bounds one wait.
+func (r *Run) patiently(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, r.options.Patience, fmt.Errorf("gave up after %s", r.options.Patience))
+}
+
+// poll is for things that offer no watch.
+func (r *Run) poll(ctx context.Context, try func() error) error {
+	ctx, cancel := r.patiently(ctx)
+	defer cancel()
+	return await.Success(ctx, try)
 }

@@ -2,11 +2,8 @@ package phase
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"sync/atomic"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -98,26 +95,4 @@ func (r *Run) stopIfAnyFailed(hosts []*plan.Host) error {
 		return errStopped
 	}
 	return nil
-}
-
-// patiently bounds one wait.
-func (r *Run) patiently(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeoutCause(ctx, r.options.Patience, fmt.Errorf("gave up after %s", r.options.Patience))
-}
-
-// poll tries until it works, for things that offer no watch.
-func (r *Run) poll(ctx context.Context, try func() error) error {
-	ctx, cancel := r.patiently(ctx)
-	defer cancel()
-	for delay := 50 * time.Millisecond; ; delay = min(2*delay, 500*time.Millisecond) {
-		err := try()
-		if err == nil {
-			return nil
-		}
-		select {
-		case <-ctx.Done():
-			return errors.Join(context.Cause(ctx), err)
-		case <-time.After(delay):
-		}
-	}
 }

@@ -81,7 +81,7 @@ func (m *Machine) stagePrograms(ctx context.Context, version string, programs ma
 func (m *Machine) fetch(ctx context.Context, d download, to placement) error {
 	var err error
 	if d.sha256 == "" {
-		d.sha256, err = m.fleet.store.checksums.get(d.from, func() (string, error) { return m.checksum(ctx, d.from) })
+		d.sha256, err = m.fleet.store.checksums.FirstSuccess(d.from, func() (string, error) { return m.checksum(ctx, d.from) })
 	}
 	switch {
 	case err != nil:

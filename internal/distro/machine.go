@@ -12,6 +12,7 @@ import (
 
 	"github.com/nodectl/nodectl/config"
 	"github.com/nodectl/nodectl/internal/argv"
+	"github.com/nodectl/nodectl/internal/memo"
 	"github.com/nodectl/nodectl/internal/plan"
 	"github.com/nodectl/nodectl/internal/remote"
 )
@@ -23,7 +24,7 @@ type Fleet struct {
 	settle bool
 	store  *store
 	// versions holds each program's version by its fingerprint, so that one host answers for all.
-	versions memo[string]
+	versions memo.Map[string]
 }
 
 // NewFleet prepares to observe a cluster's hosts, for a run that may change them or only looks.
@@ -105,7 +106,7 @@ func (m *Machine) inspectForProvisioning(ctx context.Context) (err error) {
 	}
 	// The program that is running, which after an interrupted upgrade is not the one on disk.
 	if fingerprint, found := m.report["k0s-fingerprint"]; found && m.Facts.Distro == k0sName && m.Facts.Stage == plan.Member {
-		m.Facts.Version, err = m.fleet.versions.get(fingerprint, func() (string, error) {
+		m.Facts.Version, err = m.fleet.versions.FirstSuccess(fingerprint, func() (string, error) {
 			out, err := m.shell.Run(ctx, remote.Command{Script: `exec "$1" version`, Args: []string{m.report["k0s-program"]}})
 			return strings.TrimSpace(string(out)), err
 		})

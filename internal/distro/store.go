@@ -14,6 +14,8 @@ import (
 	"path/filepath"
 
 	"golang.org/x/sync/semaphore"
+
+	"github.com/nodectl/nodectl/internal/memo"
 )
 
 // maxText bounds a checksum file or a version.
@@ -21,9 +23,9 @@ const maxText = 1 << 20
 
 // store is this machine's side of downloads and uploads.
 type store struct {
-	digests   memo[string]
-	checksums memo[string]
-	cached    memo[string]
+	digests   memo.Map[string]
+	checksums memo.Map[string]
+	cached    memo.Map[string]
 	uploads   *semaphore.Weighted
 }
 
@@ -41,7 +43,7 @@ func digestOf(text string) string {
 
 // digest returns a local file's SHA-256.
 func (s *store) digest(path string) (string, error) {
-	return s.digests.get(path, func() (string, error) {
+	return s.digests.FirstSuccess(path, func() (string, error) {
 		file, err := os.Open(path)
 		if err != nil {
 			return "", err
@@ -59,7 +61,7 @@ func copyHashing(to io.Writer, from io.Reader) (string, error) {
 
 // cache downloads a URL once, and returns the local file.
 func (s *store) cache(ctx context.Context, address, want string) (string, error) {
-	return s.cached.get(want, func() (string, error) {
+	return s.cached.FirstSuccess(want, func() (string, error) {
 		dir, err := os.UserCacheDir()
 		if err != nil {
 			return "", err

@@ -8,6 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/nodectl/nodectl/internal/await"
 )
 
 // AwaitNode watches a Node until check returns nil. When ctx ends, the error says what check last found lacking.
@@ -16,7 +18,7 @@ import (
 func (c *Client) AwaitNode(ctx context.Context, name string, check func(*corev1.Node) error) (*corev1.Node, error) {
 	lacking := errors.New("the Node hasn't registered")
 	options := metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector(metav1.ObjectNameField, name).String()}
-	for delay := quickBackoff(); ; {
+	for backoff := await.Quick(); ; {
 		watcher, err := c.api.CoreV1().Nodes().Watch(ctx, options)
 		if err == nil {
 			for event := range watcher.ResultChan() {
@@ -32,8 +34,19 @@ func (c *Client) AwaitNode(ctx context.Context, name string, check func(*corev1.
 		} else if ctx.Err() == nil {
 			lacking = err
 		}
-		if stop := pause(ctx, delay()); stop != nil {
+		if stop := backoff.Pause(ctx); stop != nil {
 			return nil, errors.Join(stop, lacking)
 		}
 	}
+}
+
+// AwaitReady returns once the API server says that it is ready.
+func (c *Client) AwaitReady(ctx context.Context) error {
+	err := await.Success(ctx, func() error {
+		return c.api.Discovery().RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error()
+	})
+	if err == nil {
+		c.patience.succeeded()
+	}
+	return err
 }

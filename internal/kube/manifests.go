@@ -21,6 +21,7 @@ import (
 	"k8s.io/client-go/restmapper"
 
 	"github.com/nodectl/nodectl/config"
+	"github.com/nodectl/nodectl/internal/await"
 	"github.com/nodectl/nodectl/internal/plan"
 )
 
@@ -84,8 +85,8 @@ func (m *Manifests) Apply(ctx context.Context, manifest config.Manifest) error {
 		return err
 	}
 	resource, err := m.resource(object)
-	for delay, start := quickBackoff(), time.Now(); meta.IsNoMatchError(err) && time.Since(start) < establishing; {
-		if err := pause(ctx, delay()); err != nil {
+	for backoff, start := await.Quick(), time.Now(); meta.IsNoMatchError(err) && time.Since(start) < establishing; {
+		if err := backoff.Pause(ctx); err != nil {
 			return err
 		}
 		m.mapper.Reset()

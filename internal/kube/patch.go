@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/nodectl/nodectl/internal/await"
 	"github.com/nodectl/nodectl/internal/plan"
 )
 
@@ -47,7 +48,7 @@ func (c *Client) Converge(ctx context.Context, approved *plan.Node) (*corev1.Nod
 // Edit patches a Node to be what change makes of it, and asks change again on a
 // conflict. Change must not alter its argument, and returns nil for no change.
 func (c *Client) Edit(ctx context.Context, node *corev1.Node, change func(*corev1.Node) (*corev1.Node, error)) (*corev1.Node, error) {
-	uid, delay := node.UID, quickBackoff()
+	uid, backoff := node.UID, await.Quick()
 	for try := 1; ; try++ {
 		after, err := change(node)
 		if after == nil || err != nil {
@@ -57,7 +58,7 @@ func (c *Client) Edit(ctx context.Context, node *corev1.Node, change func(*corev
 		if apierrors.IsConflict(err) && try < conflictTries {
 			// The first conflict is most often a heartbeat since the list, and no reason to wait.
 			if try > 1 {
-				_ = pause(ctx, delay())
+				_ = backoff.Pause(ctx)
 			}
 			if node, err = c.Node(ctx, node.Name); err == nil && node.UID == uid {
 				continue

@@ -9,7 +9,8 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/nodectl/nodectl/internal/await"
 )
 
 const (
@@ -38,22 +39,9 @@ func (p *patience) exhausted() bool {
 	return since != 0 && time.Since(time.Unix(0, since)) > outage
 }
 
-func quickBackoff() wait.DelayFunc {
-	return wait.Backoff{Duration: 20 * time.Millisecond, Factor: 2, Jitter: 0.5, Steps: 10, Cap: 400 * time.Millisecond}.DelayFunc()
-}
-
-func pause(ctx context.Context, delay time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(delay):
-		return nil
-	}
-}
-
 // do sends a request, again where the fault may pass.
 func (c *Client) do(ctx context.Context, request func(context.Context) error) error {
-	delay, start := quickBackoff(), time.Now()
+	backoff, start := await.Quick(), time.Now()
 	for try := 1; ; try++ {
 		attempt, cancel := context.WithTimeout(ctx, requestTimeout)
 		err := request(attempt)
@@ -65,7 +53,7 @@ func (c *Client) do(ctx context.Context, request func(context.Context) error) er
 		if ctx.Err() != nil || !c.mayPass(err, try) || c.patience.exhausted() || time.Since(start) > outage {
 			return err
 		}
-		if err := pause(ctx, delay()); err != nil {
+		if err := backoff.Pause(ctx); err != nil {
 			return err
 		}
 	}
@@ -86,19 +74,5 @@ func (c *Client) mayPass(err error, try int) bool {
 		return c.patience.failingSince.Load() != 0 && try < 2*serverErrorTries
 	default:
 		return code >= http.StatusInternalServerError && try < serverErrorTries
-	}
-}
-
-// WaitReady returns once the API server says that it is ready.
-func (c *Client) WaitReady(ctx context.Context) error {
-	for delay := quickBackoff(); ; {
-		err := c.api.Discovery().RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error()
-		if err == nil {
-			c.patience.succeeded()
-			return nil
-		}
-		if stop := pause(ctx, delay()); stop != nil {
-			return errors.Join(stop, err)
-		}
 	}
 }

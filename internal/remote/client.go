@@ -11,6 +11,8 @@ import (
 
 	"github.com/k0sproject/rig/exec"
 	"golang.org/x/crypto/ssh"
+
+	"github.com/nodectl/nodectl/internal/await"
 )
 
 // client is the built-in transport: one logged-in connection.
@@ -103,7 +105,7 @@ type clientSession struct {
 
 func (s *clientSession) Wait() error {
 	// Behind a bastion, closing the connection needs an answer from the bastion.
-	_, err := await(s.client.life, func() (struct{}, error) { return struct{}{}, s.Session.Wait() }, nil)
+	_, err := await.Call(s.client.life, func() (struct{}, error) { return struct{}{}, s.Session.Wait() }, nil)
 	if exit, ok := errors.AsType[*ssh.ExitError](err); ok {
 		return &ExitError{Code: exit.ExitStatus()}
 	}

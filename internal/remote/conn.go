@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/k0sproject/rig/exec"
+
+	"github.com/nodectl/nodectl/internal/await"
 )
 
 const (
@@ -94,7 +96,7 @@ func (c *Conn) DialContext(ctx context.Context, network, addr string) (net.Conn,
 	defer cancel()
 	ctx, cancelTimeout := bounded(ctx, c.timeout)
 	defer cancelTimeout()
-	conn, err := await(ctx,
+	conn, err := await.Call(ctx,
 		func() (net.Conn, error) { return c.transport.DialContext(ctx, network, addr) },
 		func(late net.Conn) { _ = late.Close() })
 	if err != nil {

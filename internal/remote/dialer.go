@@ -15,6 +15,8 @@ import (
 	"github.com/sirupsen/logrus"
 
 	"github.com/nodectl/nodectl/config"
+	"github.com/nodectl/nodectl/internal/await"
+	"github.com/nodectl/nodectl/internal/memo"
 )
 
 // DefaultTimeout applies where Options.Timeout is zero.
@@ -53,9 +55,9 @@ type Dialer struct {
 
 	sshConfig  func() (*sshConfig, error)
 	keys       keyring
-	knownHosts memo[*knownHosts]
-	bastions   memo[*client]
-	warnings   memo[struct{}]
+	knownHosts memo.Map[*knownHosts]
+	bastions   memo.Map[*client]
+	warnings   memo.Map[struct{}]
 	// logins counts successes, which show that a crowded sshd is making progress.
 	logins atomic.Int64
 
@@ -87,7 +89,7 @@ func NewDialer(opts Options) *Dialer {
 func (d *Dialer) Connect(ctx context.Context, to config.Transport) (*Conn, error) {
 	ctx, cancel := within(ctx, d.life)
 	defer cancel()
-	return await(ctx, func() (*Conn, error) {
+	return await.Call(ctx, func() (*Conn, error) {
 		t, err := d.open(ctx, to)
 		if err != nil {
 			return nil, err
@@ -149,7 +151,7 @@ func (d *Dialer) Close() {
 
 // warnOnce keeps a warning from being repeated for every host.
 func (d *Dialer) warnOnce(message string) {
-	_, _ = d.warnings.get(message, func() (struct{}, error) {
+	_, _ = d.warnings.Get(message, func() (struct{}, error) {
 		d.log.Warn(message)
 		return struct{}{}, nil
 	})

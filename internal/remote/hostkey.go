@@ -69,7 +69,7 @@ func (d *Dialer) verifier(t trust) (verifier, error) {
 	}
 	v := &onRecord{trust: t, log: d.log}
 	for _, path := range t.files {
-		file, err := d.knownHosts.get(path, func() (*knownHosts, error) { return loadKnownHosts(path) })
+		file, err := d.knownHosts.Get(path, func() (*knownHosts, error) { return loadKnownHosts(path) })
 		if err != nil {
 			return nil, err
 		}

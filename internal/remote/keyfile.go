@@ -74,7 +74,7 @@ func (k *keyring) load(path string) (*keyFile, error) {
 
 func (k *keyring) loadByPublic(path string, public ssh.PublicKey) *keyFile {
 	if private := privatePath(path); private != path {
-		file, err := k.files.get(private, func() (*keyFile, error) { return k.load(private) })
+		file, err := k.files.Get(private, func() (*keyFile, error) { return k.load(private) })
 		if err == nil && sameKey(file.public, public) {
 			return file
 		}

@@ -15,6 +15,9 @@ import (
 	rigagent "github.com/k0sproject/rig/pkg/ssh/agent"
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
+
+	"github.com/nodectl/nodectl/internal/await"
+	"github.com/nodectl/nodectl/internal/memo"
 )
 
 // identity says which keys to offer to a host.
@@ -34,9 +37,9 @@ type keyring struct {
 	timeout    time.Duration
 	passphrase func(keyPath string) ([]byte, error)
 
-	files     memo[*keyFile]
-	public    memo[ssh.PublicKey]
-	agents    memo[[]ssh.Signer]
+	files     memo.Map[*keyFile]
+	public    memo.Map[ssh.PublicKey]
+	agents    memo.Map[[]ssh.Signer]
 	prompting sync.Mutex
 	// lastAccepted is offered early, as every refused key costs a round trip.
 	lastAccepted atomic.Pointer[ssh.PublicKey]
@@ -55,7 +58,7 @@ type offer struct {
 func (k *keyring) offers(id identity, unlocked map[*keyFile]ssh.Signer) (offers []offer, skipped []string, err error) {
 	var agentKeys []ssh.Signer
 	if !id.noAgent {
-		if agentKeys, err = k.agents.get(id.agent, func() ([]ssh.Signer, error) { return k.listAgent(id.agent) }); err != nil {
+		if agentKeys, err = k.agents.Get(id.agent, func() ([]ssh.Signer, error) { return k.listAgent(id.agent) }); err != nil {
 			skipped = append(skipped, err.Error())
 		}
 	}
@@ -65,7 +68,7 @@ func (k *keyring) offers(id identity, unlocked map[*keyFile]ssh.Signer) (offers 
 	}
 	var fromFiles, fromAgent []offer
 	for _, path := range paths {
-		file, err := k.files.get(path, func() (*keyFile, error) { return k.load(path) })
+		file, err := k.files.Get(path, func() (*keyFile, error) { return k.load(path) })
 		switch {
 		case err == nil:
 			fromFiles = append(fromFiles, file.offer(agentKeys, unlocked[file]))
@@ -146,7 +149,7 @@ func (k *keyring) withCertificates(keys []offer, paths []string) []offer {
 			candidates = slices.Concat(paths, []string{privatePath(o.file.path) + "-cert.pub"})
 		}
 		for _, path := range candidates {
-			key, _ := k.public.get(path, func() (ssh.PublicKey, error) { return readPublicKey(path) })
+			key, _ := k.public.Get(path, func() (ssh.PublicKey, error) { return readPublicKey(path) })
 			cert, ok := key.(*ssh.Certificate)
 			if !ok || !sameKey(cert.Key, o.public) {
 				continue
@@ -165,7 +168,7 @@ func (k *keyring) withCertificates(keys []offer, paths []string) []offer {
 func (k *keyring) listAgent(socket string) ([]ssh.Signer, error) {
 	ctx, cancel := bounded(k.life, k.timeout)
 	defer cancel()
-	signers, err := await(ctx, func() ([]ssh.Signer, error) {
+	signers, err := await.Call(ctx, func() ([]ssh.Signer, error) {
 		client, err := k.openAgent(socket)
 		if client == nil {
 			return nil, err

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"golang.org/x/crypto/ssh"
+
+	"github.com/nodectl/nodectl/internal/await"
 )
 
 // dial logs in with the built-in client. The connection ends with the Dialer.
@@ -68,7 +70,7 @@ func (d *Dialer) attempt(ctx context.Context, l *login) (*client, error) {
 	}
 	ctx, cancel := bounded(ctx, d.timeout)
 	defer cancel()
-	c, err := await(ctx, func() (*client, error) {
+	c, err := await.Call(ctx, func() (*client, error) {
 		conn, err := dial(ctx, "tcp", l.addr())
 		if err != nil {
 			return nil, err
@@ -101,8 +103,8 @@ func (e *bastionError) Is(target error) bool {
 // failure stands for one timeout, so that the hosts behind don't each repeat it.
 func (d *Dialer) bastion(t *target) (*client, error) {
 	id := t.id()
-	return d.bastions.get(id, func() (*client, error) {
-		forget := func() { d.bastions.forget(id) }
+	return d.bastions.Get(id, func() (*client, error) {
+		forget := func() { d.bastions.Forget(id) }
 		c, err := d.dial(d.life, t)
 		if err != nil {
 			time.AfterFunc(d.timeout, forget)

@@ -9,6 +9,8 @@ import (
 	"sync"
 
 	"github.com/k0sproject/rig/exec"
+
+	"github.com/nodectl/nodectl/internal/await"
 )
 
 // session is one running script. Its output and err are readable once done is closed.
@@ -40,7 +42,7 @@ func (c *Conn) start(ctx context.Context, cmd Command, keepOpen bool) (*session,
 
 	input, stdin := io.Pipe()
 	s := &session{stdin: stdin, stdout: newStdout(), inputErr: make(chan error, 1), done: make(chan struct{})}
-	waiter, err := await(ctx, func() (exec.Waiter, error) {
+	waiter, err := await.Call(ctx, func() (exec.Waiter, error) {
 		return c.transport.ExecStreams(cmd.shell(), input, s.stdout, &s.stderr)
 	}, closeWaiter)
 	if err != nil {
