@@ -12,6 +12,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/nodectl/nodectl/config"
+	"github.com/nodectl/nodectl/internal/plan"
 	"github.com/nodectl/nodectl/internal/remote"
 	"github.com/nodectl/nodectl/internal/view"
 	"github.com/nodectl/nodectl/phase"
@@ -133,4 +134,17 @@ func holder() string {
 	}
 	host, _ := os.Hostname() // The rest still helps.
 	return fmt.Sprintf("%s@%s, pid %d, since %s", name, host, os.Getpid(), time.Now().Format(time.RFC3339))
+}
+
+// failures spreads a file's problems out, one a failure.
+func failures(err error) []plan.Failure {
+	var problems config.Problems
+	if !errors.As(err, &problems) {
+		return []plan.Failure{{Err: err}}
+	}
+	all := make([]plan.Failure, len(problems))
+	for i, problem := range problems {
+		all[i] = plan.Failure{Subject: problem.Pos.String(), Err: errors.New(problem.Message)}
+	}
+	return all
 }

@@ -2,7 +2,6 @@ package phase
 
 import (
 	"context"
-	"slices"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -75,23 +74,19 @@ func each[T any](ctx context.Context, r *Run, pace pace, items []T, subjectOf fu
 }
 
 // eachHost passes over the hosts that have failed already. The machine is nil for a host that is gone.
-func (r *Run) eachHost(ctx context.Context, pace pace, hosts []*plan.Host, work func(*plan.Host, *machine) error) error {
-	hosts = where(hosts, func(h *plan.Host) bool { return !r.hasFailed(subjectOf(h)) })
+func (r *Run) eachHost(ctx context.Context, pace pace, hosts plan.Hosts, work func(*plan.Host, *machine) error) error {
+	hosts = hosts.Where(func(h *plan.Host) bool { return !r.hasFailed(subjectOf(h)) })
 	return each(ctx, r, pace, hosts, subjectOf, func(h *plan.Host) error { return work(h, r.machine(h.Host)) })
 }
 
 func subjectOf(h *plan.Host) string { return plan.HostSubject(h.Host) }
 
-func where(hosts []*plan.Host, keep func(*plan.Host) bool) []*plan.Host {
-	return slices.DeleteFunc(slices.Clone(hosts), func(h *plan.Host) bool { return !keep(h) })
-}
-
 func isController(h *plan.Host) bool { return h.Role.IsController() }
 func isWorker(h *plan.Host) bool     { return !h.Role.IsController() }
 
 // stopIfAnyFailed ends the workflow if one of these hosts has failed.
-func (r *Run) stopIfAnyFailed(hosts []*plan.Host) error {
-	if slices.ContainsFunc(hosts, func(h *plan.Host) bool { return r.hasFailed(subjectOf(h)) }) {
+func (r *Run) stopIfAnyFailed(hosts plan.Hosts) error {
+	if hosts.Any(func(h *plan.Host) bool { return r.hasFailed(subjectOf(h)) }) {
 		return errStopped
 	}
 	return nil

@@ -28,7 +28,7 @@ func (r *Run) initialise(ctx context.Context) error {
 func (r *Run) joinControllers(ctx context.Context) error {
 	controllers, invitations := r.controllers(), &invitations{run: r, asController: true}
 	defer invitations.revoke(ctx)
-	_ = r.eachHost(ctx, oneByOne(), where(r.Plan.Taking(plan.Join), isController), func(h *plan.Host, m *machine) error {
+	_ = r.eachHost(ctx, oneByOne(), r.Plan.Taking(plan.Join).Where(isController), func(h *plan.Host, m *machine) error {
 		if m.Facts.Stage == plan.Empty {
 			if err := r.poll(ctx, func() error { return distro.Etcd(ctx, r.members()).Healthy() }); err != nil {
 				return err
@@ -54,8 +54,8 @@ func (r *Run) joinNodes(ctx context.Context) error {
 }
 
 // newcomers leaves out the controllers whose turn never came.
-func (r *Run) newcomers() []*plan.Host {
-	return where(r.Plan.Taking(plan.Init, plan.Join, plan.Admit), func(h *plan.Host) bool {
+func (r *Run) newcomers() plan.Hosts {
+	return r.Plan.Taking(plan.Init, plan.Join, plan.Admit).Where(func(h *plan.Host) bool {
 		return isWorker(h) || r.machine(h.Host).Facts.Stage == plan.Member
 	})
 }

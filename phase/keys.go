@@ -12,7 +12,7 @@ const maxPatches = 128
 
 // writeFlags comes before the patches, so that no kubelet start in between can undo one.
 func (r *Run) writeFlags(ctx context.Context) error {
-	hosts := where(r.Plan.Hosts, func(h *plan.Host) bool { return len(h.Flags) > 0 && !h.Action.Installs() })
+	hosts := r.Plan.Hosts.Where(func(h *plan.Host) bool { return len(h.Flags) > 0 && !h.Action.Installs() })
 	return r.eachHost(ctx, r.together(), hosts, func(h *plan.Host, m *machine) error {
 		err := m.WriteFlags(ctx, plan.Edited(h.Facts.Flags, h.Flags))
 		if err != nil || h.Action == plan.Keep && len(h.Uploads) == 0 {
@@ -50,7 +50,7 @@ func (r *Run) applyManifests(ctx context.Context) error {
 
 // verify looks again at the Nodes whose kubelets the run has started. The others were checked in the replies to their patches.
 func (r *Run) verify(ctx context.Context) error {
-	started := where(r.Plan.Taking(plan.Init, plan.Join, plan.Admit, plan.Upgrade, plan.Restart), func(h *plan.Host) bool {
+	started := r.Plan.Taking(plan.Init, plan.Join, plan.Admit, plan.Upgrade, plan.Restart).Where(func(h *plan.Host) bool {
 		return !h.Facts.Nodeless && !r.hasFailed(subjectOf(h))
 	})
 	if len(started) == 0 {

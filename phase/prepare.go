@@ -13,12 +13,12 @@ import (
 // lock takes every host that the run changes. A change to the control plane
 // takes all controllers, since two runs could each spare a quorum that together they break.
 func (r *Run) lock(ctx context.Context) error {
-	acting := where(r.Plan.Hosts, func(h *plan.Host) bool { return h.Action != plan.Keep })
+	acting := r.Plan.Hosts.Where(func(h *plan.Host) bool { return h.Action != plan.Keep })
 	wanted := map[*config.Host]bool{}
 	for _, host := range r.Plan.Hosts {
 		wanted[host.Host] = host.Pending() || r.runsHooks(host)
 	}
-	controlPlane := len(where(acting, isController)) > 0
+	controlPlane := acting.Any(isController)
 	var machines []*machine
 	for _, host := range r.cluster.Hosts {
 		if m := r.machine(host); m != nil && (wanted[host] || controlPlane && host.Role.IsController()) {
@@ -48,7 +48,7 @@ func connectHooks(h *plan.Host) []string {
 }
 
 func (r *Run) hooks(ctx context.Context, point string, commandsOf func(*plan.Host) []string) error {
-	hosts := where(r.Plan.Hosts, func(h *plan.Host) bool { return r.runsHooks(h) && len(commandsOf(h)) > 0 })
+	hosts := r.Plan.Hosts.Where(func(h *plan.Host) bool { return r.runsHooks(h) && len(commandsOf(h)) > 0 })
 	return r.eachHost(ctx, r.together(), hosts, func(h *plan.Host, m *machine) error { return m.Hook(ctx, point, commandsOf(h)) })
 }
 
@@ -72,7 +72,7 @@ func (r *Run) stopUnlessPrepared() error {
 // clearOldInstalls wipes what a failed install left, and takes a re-imaged controller's old self out of etcd.
 func (r *Run) clearOldInstalls(ctx context.Context) error {
 	running := len(r.members()) > 0
-	hosts := where(r.Plan.Taking(plan.Init, plan.Join), func(h *plan.Host) bool {
+	hosts := r.Plan.Taking(plan.Init, plan.Join).Where(func(h *plan.Host) bool {
 		return h.Facts.WipesFirst || running && isController(h) && h.Facts.Stage == plan.Empty
 	})
 	return r.eachHost(ctx, oneByOne(), hosts, func(h *plan.Host, m *machine) error {
@@ -93,7 +93,7 @@ func (r *Run) stage(ctx context.Context) error {
 	needsProgram := func(h *plan.Host) bool {
 		return h.Action.Installs() || h.Action == plan.Upgrade || h.Action == plan.Restart
 	}
-	hosts := where(r.Plan.Hosts, func(h *plan.Host) bool { return needsProgram(h) || len(h.Uploads) > 0 })
+	hosts := r.Plan.Hosts.Where(func(h *plan.Host) bool { return needsProgram(h) || len(h.Uploads) > 0 })
 	controllers := r.controllers()
 	err := r.eachHost(ctx, r.together(), hosts, func(h *plan.Host, m *machine) error {
 		if needsProgram(h) {

@@ -15,21 +15,21 @@ func lost(h *plan.Host) bool { return !h.Facts.Known() || h.Facts.Stage == plan.
 
 // removeLost comes before any join, because etcd takes no new member while an old one is missing.
 func (r *Run) removeLost(ctx context.Context) error {
-	return r.eachHost(ctx, oneByOne(), where(r.Plan.Taking(plan.Remove), lost), r.remover(ctx))
+	return r.eachHost(ctx, oneByOne(), r.Plan.Taking(plan.Remove).Where(lost), r.remover(ctx))
 }
 
 func (r *Run) removeWorkers(ctx context.Context) error {
-	hosts := where(r.Plan.Taking(plan.Remove), func(h *plan.Host) bool { return isWorker(h) && !lost(h) })
+	hosts := r.Plan.Taking(plan.Remove).Where(func(h *plan.Host) bool { return isWorker(h) && !lost(h) })
 	return r.eachHost(ctx, r.rolling(), hosts, r.remover(ctx))
 }
 
 func (r *Run) removeControllers(ctx context.Context) error {
-	hosts := where(r.Plan.Taking(plan.Remove), func(h *plan.Host) bool { return isController(h) && !lost(h) })
+	hosts := r.Plan.Taking(plan.Remove).Where(func(h *plan.Host) bool { return isController(h) && !lost(h) })
 	if len(hosts) == 0 {
 		return nil
 	}
 	// The plan counted on the new controllers.
-	if err := r.stopIfAnyFailed(where(r.Plan.Taking(plan.Join), isController)); err != nil {
+	if err := r.stopIfAnyFailed(r.Plan.Taking(plan.Join).Where(isController)); err != nil {
 		return err
 	}
 	return r.eachHost(ctx, oneByOne(), hosts, r.remover(ctx))
@@ -102,15 +102,15 @@ func (r *Run) leaveEtcd(ctx context.Context, h *plan.Host) error {
 }
 
 func (r *Run) wipeWorkers(ctx context.Context) error {
-	workers := where(r.Plan.Taking(plan.Wipe), isWorker)
+	workers := r.Plan.Taking(plan.Wipe).Where(isWorker)
 	return errors.Join(r.wipe(ctx, workers), r.stopIfAnyFailed(workers))
 }
 
 func (r *Run) wipeControllers(ctx context.Context) error {
-	return r.wipe(ctx, where(r.Plan.Taking(plan.Wipe), isController))
+	return r.wipe(ctx, r.Plan.Taking(plan.Wipe).Where(isController))
 }
 
-func (r *Run) wipe(ctx context.Context, hosts []*plan.Host) error {
+func (r *Run) wipe(ctx context.Context, hosts plan.Hosts) error {
 	return r.eachHost(ctx, r.together(), hosts, func(h *plan.Host, m *machine) error {
 		if err := m.Hook(ctx, "reset.before", h.Hooks.Reset.Before); err != nil {
 			return err

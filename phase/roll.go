@@ -14,19 +14,19 @@ import (
 )
 
 // disrupted puts first the hosts that are down or drained already, since the others may have to wait for them.
-func (r *Run) disrupted() []*plan.Host {
+func (r *Run) disrupted() plan.Hosts {
 	hosts := r.Plan.Taking(plan.Upgrade, plan.Restart, plan.Uncordon)
 	out := func(h *plan.Host) bool {
 		return h.Facts.Down || h.Node != nil && h.Node.Annotations[plan.DisruptionKey] != ""
 	}
-	return slices.Concat(where(hosts, out), where(hosts, func(h *plan.Host) bool { return !out(h) }))
+	return slices.Concat(hosts.Where(out), hosts.Where(func(h *plan.Host) bool { return !out(h) }))
 }
 
 func (r *Run) rollControllers(ctx context.Context) error {
 	controllers := r.controllers()
 	// The first to be upgraded also moves the cluster's shared settings on.
-	led := slices.ContainsFunc(r.Plan.Hosts, func(h *plan.Host) bool { return isController(h) && h.Running() == r.observed.Version })
-	return r.eachHost(ctx, oneByOne(), where(r.disrupted(), isController), func(h *plan.Host, m *machine) error {
+	led := r.Plan.Hosts.Any(func(h *plan.Host) bool { return isController(h) && h.Running() == r.observed.Version })
+	return r.eachHost(ctx, oneByOne(), r.disrupted().Where(isController), func(h *plan.Host, m *machine) error {
 		if err := r.poll(ctx, func() error { return distro.Etcd(ctx, r.members()).CanRestart(h) }); err != nil {
 			return err
 		}
@@ -37,7 +37,7 @@ func (r *Run) rollControllers(ctx context.Context) error {
 }
 
 func (r *Run) rollWorkers(ctx context.Context) error {
-	return r.eachHost(ctx, r.rolling(), where(r.disrupted(), isWorker), func(h *plan.Host, m *machine) error {
+	return r.eachHost(ctx, r.rolling(), r.disrupted().Where(isWorker), func(h *plan.Host, m *machine) error {
 		return r.done(subjectOf(h), r.roll(ctx, h, m, distro.Job{Version: h.Version}))
 	})
 }

@@ -5,7 +5,6 @@ import (
 	"compress/gzip"
 	"context"
 	"encoding/base64"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -145,24 +144,4 @@ func (k *k0s) Wipe(ctx context.Context) error {
 	}
 	_, err := k.do(ctx, k.step("k0s-reset", "", flags...))
 	return err
-}
-
-// Version is what new hosts get: the file's version, else the cluster's, else the newest release.
-// It is empty where every new host brings its own program.
-func (f *Fleet) Version(ctx context.Context, machines []*Machine) (string, error) {
-	version, needed := f.cluster.Version(), false
-	for _, m := range machines {
-		if m.Facts.Controller {
-			version = cmp.Or(version, m.Facts.Version)
-		}
-		needed = needed || m.Facts.Stage != plan.Member && !m.Reset && !m.UseExistingK0s && m.K0sBinaryPath == ""
-	}
-	if version != "" || !needed || f.cluster.K0s == nil {
-		return version, nil
-	}
-	newest, err := readURL(ctx, k0sChannels+f.cluster.K0s.VersionChannel+".txt")
-	if version = match(`^(v\d+\.\d+\.\d+[\w.+-]*)\s*$`, newest); version == "" {
-		return "", fmt.Errorf("finding the newest k0s, as spec.k0s.version names none: %w", cmp.Or(err, errors.New("the answer is no version")))
-	}
-	return version, nil
 }

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/nodectl/nodectl/internal/plan"
 	"github.com/nodectl/nodectl/internal/systemd"
@@ -132,4 +134,9 @@ func (m *Machine) isLike(systems ...string) bool {
 	id, _ := systemd.Variable(m.report["os-release"], "ID")
 	like, _ := systemd.Variable(m.report["os-release"], "ID_LIKE")
 	return slices.ContainsFunc(strings.Fields(cmp.Or(m.OS, id+" "+like)), func(name string) bool { return slices.Contains(systems, name) })
+}
+
+func (m *Machine) skew() (time.Duration, error) {
+	seconds, err := strconv.ParseInt(strings.TrimSpace(m.report["clock"]), 10, 64)
+	return time.Until(time.Unix(seconds, 0)), err
 }

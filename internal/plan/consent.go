@@ -21,7 +21,7 @@ func (p *Plan) Consent() []string {
 	nodesWith := func(test func(Change) bool) int {
 		return len(filter(p.Nodes, func(n *Node) bool { return slices.ContainsFunc(n.Changes, test) }))
 	}
-	installs := func(test func(*Host) bool) int { return len(filter(p.Taking(Init, Join), test)) }
+	installs := func(test func(*Host) bool) int { return len(p.Taking(Init, Join).Where(test)) }
 	ask(nodesWith(func(c Change) bool { return c.evicts() && c.Reason != Registering }), "puts a NoExecute taint on %s", "Node")
 	ask(len(p.Impact.Unscheduling), "takes DaemonSet pods off %s", "Node")
 	if p.Impact.Unknown != nil && !p.Impact.Forbidden {

@@ -25,10 +25,10 @@ func (b *builder) joins(host *Host) bool {
 func (b *builder) founder() *Host {
 	controllers := b.controllers
 	mayBeInOne := func(h *Host) bool { return !h.Facts.Known() || h.Facts.Stage > HalfInitialised }
-	if !b.provisions() || slices.ContainsFunc(controllers, mayBeInOne) {
+	if !b.provisions() || controllers.Any(mayBeInOne) {
 		return nil
 	}
-	candidates := filter(controllers, b.joins)
+	candidates := controllers.Where(b.joins)
 	if len(candidates) == 0 {
 		return nil
 	}
@@ -130,15 +130,4 @@ func (b *builder) wantedVersion(host *Host) string {
 		return ""
 	}
 	return b.cluster.Version()
-}
-
-// Running is the version that the host runs, or empty where that is unknown.
-func (h *Host) Running() string {
-	switch {
-	case h.Facts.Known() && h.Facts.Version != "":
-		return h.Facts.Version
-	case h.Node != nil:
-		return h.Node.Status.NodeInfo.KubeletVersion
-	}
-	return ""
 }

@@ -100,25 +100,3 @@ func ReadyCondition(node *corev1.Node) corev1.NodeCondition {
 
 // Ready reports whether a Node is Ready.
 func Ready(node *corev1.Node) bool { return ReadyCondition(node).Status == corev1.ConditionTrue }
-
-// doubt holds the keys that hosts with an unknown Node name for themselves.
-type doubt struct{ keys map[config.Key]bool }
-
-// doubting returns a planner for which any Node with no host might belong to one of
-// these. It prunes nothing from such Nodes, and leaves them the keys that the hosts name.
-func (p Planner) doubting(hosts []*config.Host) Planner {
-	if len(hosts) == 0 {
-		return p
-	}
-	p.doubted = &doubt{keys: map[config.Key]bool{}}
-	for _, host := range hosts {
-		for _, entry := range slices.Concat(host.Rules.Apply, host.Rules.Delete) {
-			p.doubted.keys[config.Key{Kind: entry.Kind, Name: entry.Name}] = true
-		}
-	}
-	return p
-}
-
-func (d *doubt) without(changes []Change) []Change {
-	return slices.DeleteFunc(changes, func(c Change) bool { return d.keys[config.Key{Kind: c.Kind, Name: c.Name}] })
-}

@@ -7,15 +7,13 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/nodectl/nodectl/config"
 )
 
 // Plan is all that a run would change, and all that stands in its way.
 type Plan struct {
 	// Hosts holds each host in scope, in the file's order.
-	Hosts []*Host
+	Hosts Hosts
 	// Nodes holds each Node in scope, by name, whether it changes or not.
 	Nodes     []*Node
 	Manifests []Manifest
@@ -25,58 +23,6 @@ type Plan struct {
 	// Refused is set by a failure that makes every change unsafe.
 	Refused bool
 }
-
-// Action is the step that a host takes in its life.
-type Action string
-
-// The actions. A host takes at most one a run.
-const (
-	Keep Action = ""
-	// Init starts a new cluster on the host.
-	Init Action = "init"
-	Join Action = "join"
-	// Admit finishes a join that was interrupted before the Node had its keys.
-	Admit   Action = "admit"
-	Upgrade Action = "upgrade"
-	Restart Action = "restart"
-	// Uncordon finishes a disruption that was interrupted while the Node was drained.
-	Uncordon Action = "uncordon"
-	// Remove takes the host out of a cluster that lives on.
-	Remove Action = "remove"
-	// Wipe resets the host along with its whole cluster.
-	Wipe Action = "wipe"
-)
-
-// Installs reports whether the action puts a distribution on the host.
-func (a Action) Installs() bool { return a == Init || a == Join }
-
-// Host is the plan for one host.
-type Host struct {
-	*config.Host
-	// Facts is nil for a host that was not looked at.
-	Facts *Facts
-	// Node is nil for a host that has none yet, or never will.
-	Node     *corev1.Node
-	NodeName string
-
-	// Held is set where the host has failed, and it and its Node are left alone.
-	Held   bool
-	Action Action
-	// Version is what an install or upgrade puts on the host.
-	Version string
-	// Flags are changes to the labels and taints that the kubelet registers with.
-	Flags []Change
-	// Keys are what a new Node gets through the API.
-	Keys []Change
-	// Uploads are the declared files that differ on the host.
-	Uploads []config.File
-}
-
-// Pending reports whether the host would change.
-func (h *Host) Pending() bool { return h.Action != Keep || len(h.Flags)+len(h.Uploads) > 0 }
-
-// ReplacesNode reports whether the host joins in the place of a Ready Node: its own from a moment ago, or a clone's.
-func (h *Host) ReplacesNode() bool { return h.Action.Installs() && h.Node != nil && Ready(h.Node) }
 
 // Manifest is an object that is missing from the cluster or out of date.
 type Manifest struct {
@@ -119,11 +65,11 @@ func (p *Plan) Changed() []*Node {
 }
 
 // PendingHosts returns the hosts that would change.
-func (p *Plan) PendingHosts() []*Host { return filter(p.Hosts, (*Host).Pending) }
+func (p *Plan) PendingHosts() Hosts { return p.Hosts.Where((*Host).Pending) }
 
 // Taking returns the hosts that take one of the actions.
-func (p *Plan) Taking(actions ...Action) []*Host {
-	return filter(p.Hosts, func(h *Host) bool { return slices.Contains(actions, h.Action) })
+func (p *Plan) Taking(actions ...Action) Hosts {
+	return p.Hosts.Where(func(h *Host) bool { return slices.Contains(actions, h.Action) })
 }
 
 // Pending reports whether the plan would change anything.
@@ -167,4 +113,12 @@ func filter[T any](items []T, keep func(T) bool) []T {
 		}
 	}
 	return kept
+}
+
+// Count spells a number with its noun.
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -28,7 +28,7 @@ func (b *builder) preflight() {
 			}
 		}
 	}
-	known := filter(b.all, func(h *Host) bool { return h.Facts.Known() && !h.Reset })
+	known := b.all.Where(func(h *Host) bool { return h.Facts.Known() && !h.Reset })
 	b.checkClocks(known)
 	b.checkUnique(known, "name", func(h *Host) string { return NodeName(h.Host, h.Facts) })
 	b.checkUnique(known, "machine ID", func(h *Host) string { return h.Facts.MachineID })
@@ -41,7 +41,7 @@ func (b *builder) refuseHost(host *Host, err error) {
 }
 
 // checkClocks compares the hosts with each other: the clock of the machine that runs nodectl doesn't matter.
-func (b *builder) checkClocks(hosts []*Host) {
+func (b *builder) checkClocks(hosts Hosts) {
 	var skews []time.Duration
 	for _, host := range hosts {
 		skews = append(skews, host.Facts.Skew)
@@ -54,7 +54,7 @@ func (b *builder) checkClocks(hosts []*Host) {
 	}
 }
 
-func (b *builder) checkUnique(hosts []*Host, what string, valueOf func(*Host) string) {
+func (b *builder) checkUnique(hosts Hosts, what string, valueOf func(*Host) string) {
 	seen := map[string]*Host{}
 	for _, host := range hosts {
 		value := valueOf(host)
@@ -68,7 +68,7 @@ func (b *builder) checkUnique(hosts []*Host, what string, valueOf func(*Host) st
 // checkControlPlaneLeads keeps a kubelet from getting ahead of an API server.
 func (b *builder) checkControlPlaneLeads() {
 	upgrading := len(b.Taking(Upgrade)) > 0
-	workersMove := slices.ContainsFunc(b.Hosts, func(h *Host) bool { return h.Action == Join || h.Action == Upgrade && !h.Role.IsController() })
+	workersMove := b.Hosts.Any(func(h *Host) bool { return h.Action == Join || h.Action == Upgrade && !h.Role.IsController() })
 	for _, host := range b.controllers {
 		if host.Reset || host.Action == Upgrade || b.joins(host) || !host.Reachable() {
 			continue

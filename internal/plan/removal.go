@@ -27,14 +27,14 @@ func (b *builder) planRemoval(host *Host) {
 
 // checkRemovals refuses to take away controllers that the cluster needs.
 func (b *builder) checkRemovals() {
-	leaving := filter(b.Taking(Remove), func(h *Host) bool { return h.Role.IsController() })
+	leaving := b.Taking(Remove).Where(func(h *Host) bool { return h.Role.IsController() })
 	stays := func(h *Host) bool {
 		return h.Action == Join || h.Action != Remove && h.Facts.Known() && h.Facts.Stage == Member
 	}
 	if len(leaving) == 0 {
 		return
 	}
-	if !slices.ContainsFunc(b.controllers, stays) {
+	if !b.controllers.Any(stays) {
 		b.Refuse(HostSubject(leaving[0].Host), errors.New("no working controller would be left; to take the whole cluster down, run nodectl reset with no --limit"))
 		return
 	}
@@ -53,7 +53,7 @@ func (b *builder) checkRemovals() {
 // checkDependants refuses to remove a controller whose own address other hosts take for the cluster's.
 func (b *builder) checkDependants(leaving *Host) {
 	addresses := addressesOf(leaving.Host, leaving.Facts)
-	dependants := filter(b.all, func(h *Host) bool {
+	dependants := b.all.Where(func(h *Host) bool {
 		return h.Action != Remove && h.Facts.Known() && h.Facts.Upstream != "" && slices.Contains(addresses, h.Facts.Upstream)
 	})
 	if len(dependants) > 0 {
@@ -68,7 +68,7 @@ func BuildReset(cluster *config.Cluster, observed Observed, options Options) *Pl
 	b := newBuilder(cluster, observed, options)
 	b.checkLimit()
 	b.checkOneCluster()
-	survives := slices.ContainsFunc(b.controllers, func(h *Host) bool {
+	survives := b.controllers.Any(func(h *Host) bool {
 		return !slices.Contains(b.Hosts, h) && (!h.Facts.Known() || h.Facts.Stage == Member)
 	})
 	if survives && observed.NodesErr != nil {
@@ -85,7 +85,7 @@ func BuildReset(cluster *config.Cluster, observed Observed, options Options) *Pl
 		}
 	}
 	b.checkRemovals()
-	if len(b.Limit) > 0 && len(b.Hosts) < len(b.all) && slices.ContainsFunc(b.Taking(Wipe), func(h *Host) bool { return h.Facts.Controller && h.Facts.Stage == Member }) {
+	if len(b.Limit) > 0 && len(b.Hosts) < len(b.all) && b.Taking(Wipe).Any(func(h *Host) bool { return h.Facts.Controller && h.Facts.Stage == Member }) {
 		b.Refuse("", errors.New("--limit takes every controller, which ends the cluster: leave it out to reset all hosts"))
 	}
 	b.checkReach()

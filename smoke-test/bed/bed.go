@@ -20,7 +20,6 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/nodectl/nodectl/smoke-test/bed/internal/cache"
 	"github.com/nodectl/nodectl/smoke-test/bed/internal/supply"
@@ -73,21 +72,6 @@ type Bed struct {
 	closers  []func() error
 }
 
-// Programs returns a directory with kubectl, kubeadm, kubelet and the control plane of a Kubernetes version.
-func Programs(ctx context.Context, version string) (string, error) {
-	return supply.Kubernetes(ctx, version)
-}
-
-// Prepare fills the cache for every tier that the machine can run. The tiers do that when they start, too.
-func Prepare(ctx context.Context) error {
-	if HostsUnavailable() != nil {
-		_, _, err := controlPlanePrograms(ctx, DefaultVersion)
-		return err
-	}
-	b := Bed{Mirror: &mirror.Mirror{}, Version: DefaultVersion}
-	return b.stock(ctx)
-}
-
 // Start makes the test network, with no hosts yet. It waits until no other bed runs on the machine.
 // ctx bounds only the start. Hosts die with the calling process, and the next Start removes what they leave.
 func Start(ctx context.Context, options Options) (*Bed, error) {
@@ -109,47 +93,6 @@ func Start(ctx context.Context, options Options) (*Bed, error) {
 		return nil, errors.Join(err, b.Close())
 	}
 	return b, nil
-}
-
-// stock fills the cache and publishes it on the mirror.
-func (b *Bed) stock(ctx context.Context) error {
-	g, ctx := errgroup.WithContext(ctx)
-	g.Go(func() (err error) {
-		if b.debian, err = supply.BuildDebian(ctx); err != nil {
-			return err
-		}
-		return b.Mirror.LinkTree(b.debian.Site)
-	})
-	g.Go(func() error {
-		_, err := supply.Etcd(ctx) // the slowest part, so it doesn't wait for the downloads
-		return err
-	})
-	g.Go(func() error {
-		for _, version := range []string{PreviousVersion, DefaultVersion, b.Version} {
-			if err := b.publishRelease(ctx, version); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	return g.Wait()
-}
-
-func (b *Bed) publishRelease(ctx context.Context, version string) error {
-	programs, err := supply.Kubernetes(ctx, version)
-	if err != nil {
-		return err
-	}
-	for _, program := range supply.NodePrograms() {
-		for _, name := range []string{program, program + ".sha256"} {
-			b.Mirror.Link(supply.ReleasePath(version, name), filepath.Join(programs, name))
-		}
-	}
-	images, err := supply.Images(ctx, version)
-	if err != nil {
-		return err
-	}
-	return b.Mirror.LinkTree(images)
 }
 
 func (b *Bed) start(ctx context.Context) (err error) {

@@ -21,36 +21,7 @@ import (
 	"github.com/nodectl/nodectl/smoke-test/bed/internal/proc"
 )
 
-const (
-	releaseSite = "https://dl.k8s.io"
-	etcdModule  = "go.etcd.io/etcd/server/v3"
-	etcdVersion = "v3.6.17"
-
-	pauseSource = `package main
-
-import (
-	"net/http"
-	"os"
-	"os/signal"
-	"path/filepath"
-	"syscall"
-)
-
-func main() {
-	if len(os.Args) > 1 && os.Args[1] == "-v" { // the Job that kubeadm upgrade runs as a health check
-		return
-	}
-	if filepath.Base(os.Args[0]) == "coredns" {
-		healthy := http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})
-		go http.ListenAndServe(":8080", healthy)
-		go http.ListenAndServe(":8181", healthy)
-	}
-	stop := make(chan os.Signal, 1)
-	signal.Notify(stop, syscall.SIGINT, syscall.SIGTERM)
-	<-stop
-}
-`
-)
+const releaseSite = "https://dl.k8s.io"
 
 // NodePrograms are the Kubernetes programs that a host installs.
 func NodePrograms() []string { return []string{"kubeadm", "kubelet", "kubectl"} }
@@ -153,39 +124,4 @@ func saveProgram(path string, content io.Reader) (string, error) {
 	_, err = io.Copy(io.MultiWriter(f, hash), content)
 	sum := fmt.Sprintf("%x", hash.Sum(nil))
 	return sum, errors.Join(err, f.Close(), os.WriteFile(path+".sha256", []byte(sum), 0o644))
-}
-
-// Etcd returns the path of etcd. It is built from its module, since conda-forge's is too old.
-func Etcd(ctx context.Context) (string, error) {
-	dir, err := cache.Dir(ctx, "etcd-"+etcdVersion, func(dir string) error {
-		return runGo(ctx, dir,
-			"mod init scratch",
-			"get -tool "+etcdModule+"@"+etcdVersion,
-			"build -ldflags=-s -o etcd "+etcdModule)
-	})
-	return filepath.Join(dir, "etcd"), err
-}
-
-// pause returns the path of a program that waits to be stopped. Named coredns, it also passes
-// the probes of that Deployment.
-func pause(ctx context.Context) (string, error) {
-	dir, err := cache.Dir(ctx, cache.Keyed("pause", pauseSource), func(dir string) error {
-		if err := os.WriteFile(filepath.Join(dir, "pause.go"), []byte(pauseSource), 0o644); err != nil {
-			return err
-		}
-		return runGo(ctx, dir, "build -ldflags=-s pause.go")
-	})
-	return filepath.Join(dir, "pause"), err
-}
-
-func runGo(ctx context.Context, dir string, commands ...string) error {
-	for _, command := range commands {
-		cmd := exec.CommandContext(ctx, "go", strings.Fields(command)...)
-		cmd.Dir = dir
-		cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOWORK=off", "GOFLAGS=-buildvcs=false")
-		if _, err := proc.Output(cmd); err != nil {
-			return fmt.Errorf("go %s: %w", command, err)
-		}
-	}
-	return nil
 }

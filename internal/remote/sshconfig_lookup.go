@@ -1,0 +1,69 @@
+package remote
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// hostSettings holds the settings for one host by lower-case keyword, in
+// order. For most keywords the first one wins.
+type hostSettings map[string][]setting
+
+func (h hostSettings) first(keyword string) string {
+	if all := h[keyword]; len(all) > 0 {
+		return all[0].values[0]
+	}
+	return ""
+}
+
+func (h hostSettings) is(keyword string, values ...string) bool {
+	return slices.Contains(values, strings.ToLower(h.first(keyword)))
+}
+
+func (h hostSettings) hostName(alias string) string {
+	return strings.ToLower(strings.ReplaceAll(cmp.Or(h.first("hostname"), alias), "%h", alias))
+}
+
+// lookup returns the settings that apply, and those that might: they are under
+// a criterion, such as Match exec, that only ssh can decide.
+func (c *sshConfig) lookup(alias, login, defaultLogin string) (found hostSettings, undecided []setting) {
+	found, alias = hostSettings{}, strings.ToLower(alias)
+	holds := func(cond condition) (holds, decided bool) {
+		switch cond.criterion {
+		case "all", "final":
+			holds = true
+		case "canonical":
+		case "originalhost":
+			holds = cond.patterns.match(alias)
+		case "host":
+			holds = cond.patterns.match(found.hostName(alias))
+		case "user":
+			holds = cond.patterns.match(strings.ToLower(cmp.Or(login, found.first("user"), defaultLogin)))
+		case "localuser":
+			holds = cond.patterns.match(strings.ToLower(c.localUser))
+		default:
+			return true, false
+		}
+		return holds != cond.negated, true
+	}
+blocks:
+	for _, b := range c.blocks {
+		certain := true
+		for _, cond := range b.conditions {
+			ok, decided := holds(cond)
+			if !ok {
+				continue blocks
+			}
+			certain = certain && decided
+		}
+		for _, s := range b.settings {
+			if keyword := strings.ToLower(s.keyword); certain {
+				found[keyword] = append(found[keyword], s)
+			} else if found[keyword] == nil {
+				undecided = append(undecided, s)
+			}
+		}
+	}
+	return found, undecided
+}
