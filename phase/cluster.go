@@ -11,7 +11,6 @@ import (
 
 	"github.com/nodectl/nodectl/config"
 	"github.com/nodectl/nodectl/internal/kube"
-	"github.com/nodectl/nodectl/internal/plan"
 )
 
 // kubeconfig says which kubeconfig finds the cluster and why, or nothing where a controller does.
@@ -81,15 +80,14 @@ func (r *Run) withCause(err error, host *config.Host) error {
 
 // connectThrough makes the run use a controller's credentials, if it has any.
 func (r *Run) connectThrough(m *machine) (usable bool, err error) {
-	api, found := m.API()
-	if !found || m.Facts.Stage != plan.Member {
+	api, found := r.routes.prefer(m)
+	if !found {
 		return false, nil
 	}
 	admin, err := kube.ParseAdmin(api.Kubeconfig)
 	if err != nil {
 		return false, fmt.Errorf("controller %s: %w", m.Name, err)
 	}
-	r.routes.prefer(m)
 	admin.Server = "https://" + api.Direct
 	r.API, err = kube.Through(admin, r.routes.dial)
 	r.Why = "as admin through controller " + m.Name

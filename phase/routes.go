@@ -31,13 +31,16 @@ func (rs *routes) add(m *machine, api distro.API) {
 	rs.list = append(rs.list, &route{machine: m, api: api})
 }
 
-// prefer has the next connection go through this controller. One whose API is broken may still accept connections.
-func (rs *routes) prefer(m *machine) {
+// prefer has the next connection go through this controller, if it is a route. One whose API is broken may still accept connections.
+func (rs *routes) prefer(m *machine) (api distro.API, found bool) {
 	rs.mu.Lock()
 	defer rs.mu.Unlock()
-	if i := slices.IndexFunc(rs.list, func(r *route) bool { return r.machine == m }); i > 0 {
-		rs.list[0], rs.list[i] = rs.list[i], rs.list[0]
+	i := slices.IndexFunc(rs.list, func(r *route) bool { return r.machine == m })
+	if i < 0 {
+		return api, false
 	}
+	rs.list[0], rs.list[i] = rs.list[i], rs.list[0]
+	return rs.list[0].api, true
 }
 
 // drop stops using a controller that is about to leave.

@@ -9,6 +9,11 @@ import (
 	"strings"
 )
 
+var (
+	advertisedEndpoint = regexp.MustCompile(`advertise-address\.endpoint: ['"]?([^'"\s]+)`)
+	kubeconfigServer   = regexp.MustCompile(`(?m)^\s*server: (\S+)`)
+)
+
 // API is the way to the API server on a controller.
 type API struct {
 	// Kubeconfig holds the cluster's admin credentials.
@@ -30,7 +35,7 @@ func (m *Machine) API() (API, bool) {
 		return API{}, false
 	}
 	api := API{Kubeconfig: []byte(kubeconfig), Public: server.String()}
-	api.Local = cmp.Or(match(`advertise-address\.endpoint: ['"]?([^'"\s]+)`, r["apiserver"]), net.JoinHostPort(server.Hostname(), cmp.Or(server.Port(), "443")))
+	api.Local = cmp.Or(capture(advertisedEndpoint, r["apiserver"]), net.JoinHostPort(server.Hostname(), cmp.Or(server.Port(), "443")))
 	local, port, _ := net.SplitHostPort(api.Local)
 	api.Direct = net.JoinHostPort(cmp.Or(m.Address(), local), port)
 
@@ -58,21 +63,11 @@ func isLoopback(host string) bool {
 
 // serverOf finds the server in a kubeconfig that a distribution wrote. It is never nil.
 func serverOf(kubeconfig string) *url.URL {
-	server, err := url.Parse(match(`(?m)^\s*server: (\S+)`, kubeconfig))
+	server, err := url.Parse(capture(kubeconfigServer, kubeconfig))
 	if err != nil {
 		return &url.URL{}
 	}
 	return server
-}
-
-func match(pattern, text string) string {
-	if text == "" {
-		return ""
-	}
-	if found := regexp.MustCompile(pattern).FindStringSubmatch(text); found != nil {
-		return strings.Trim(found[1], `"'`)
-	}
-	return ""
 }
 
 // subjectNames are the addresses by which the controllers are known, for their certificates.

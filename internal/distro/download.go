@@ -11,11 +11,14 @@ import (
 	"net/url"
 	"os"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/nodectl/nodectl/internal/remote"
 )
+
+var sha256Hex = regexp.MustCompile(`^([0-9a-fA-F]{64})$`)
 
 // download is a URL or a local file, with its digest if the cluster file gives one.
 type download struct {
@@ -136,7 +139,7 @@ func digestIn(text, name string) string {
 	for line := range strings.Lines(text) {
 		fields := strings.Fields(line)
 		if len(fields) > 0 && (name == "" || len(fields) > 1 && strings.TrimPrefix(fields[1], "*") == name) {
-			return strings.ToLower(match(`^([0-9a-fA-F]{64})$`, fields[0]))
+			return strings.ToLower(capture(sha256Hex, fields[0]))
 		}
 	}
 	return ""

@@ -5,11 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 
 	"github.com/nodectl/nodectl/config"
 	"github.com/nodectl/nodectl/internal/memo"
 	"github.com/nodectl/nodectl/internal/plan"
 )
+
+var releaseName = regexp.MustCompile(`^(v\d+\.\d+\.\d+[\w.+-]*)\s*$`)
 
 // Fleet is what the machines of one run share.
 type Fleet struct {
@@ -51,7 +54,7 @@ func (f *Fleet) Version(ctx context.Context, machines []*Machine) (string, error
 		return version, nil
 	}
 	newest, err := readURL(ctx, k0sChannels+f.cluster.K0s.VersionChannel+".txt")
-	if version = match(`^(v\d+\.\d+\.\d+[\w.+-]*)\s*$`, newest); version == "" {
+	if version = capture(releaseName, newest); version == "" {
 		return "", fmt.Errorf("finding the newest k0s, as spec.k0s.version names none: %w", cmp.Or(err, errors.New("the answer is no version")))
 	}
 	return version, nil

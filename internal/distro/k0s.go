@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"encoding/base64"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/nodectl/nodectl/config"
 	"github.com/nodectl/nodectl/internal/argv"
 	"github.com/nodectl/nodectl/internal/plan"
 )
+
+var kubeconfigCA = regexp.MustCompile(`certificate-authority-data: (\S+)`)
 
 const (
 	k0sName           = "k0s"
@@ -67,7 +70,7 @@ func (k *k0s) inspect() {
 	facts.Distro = k0sName
 	facts.Stage = stage(r["k0s-unfinished"], k.service.exists || r.has("k0s"))
 	// A worker has the cluster's CA only inside its kubeconfig.
-	embedded, _ := base64.StdEncoding.DecodeString(match(`certificate-authority-data: (\S+)`, r["upstream"]))
+	embedded, _ := base64.StdEncoding.DecodeString(capture(kubeconfigCA, r["upstream"]))
 	facts.ClusterID = plan.ClusterID([]byte(cmp.Or(r["k0s-ca"], string(embedded))))
 	facts.Controller = k.role() == "controller"
 	if facts.Stage != plan.Member {

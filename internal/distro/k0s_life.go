@@ -7,6 +7,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -16,6 +17,8 @@ import (
 	"github.com/nodectl/nodectl/internal/plan"
 	"github.com/nodectl/nodectl/internal/systemd"
 )
+
+var kubeconfigToken = regexp.MustCompile(`token: (\S+)`)
 
 const (
 	k0sReleases = "https://github.com/k0sproject/k0s/releases/download/%v/k0s-%v-%p"
@@ -126,7 +129,7 @@ func (k *k0s) Invite(ctx context.Context, _ Job, asController bool) (*Invitation
 	if err != nil {
 		return invitation, fmt.Errorf("reading the join token: %w", err)
 	}
-	return invitation, invitation.revokedBy(match(`token: (\S+)`, string(kubeconfig)))
+	return invitation, invitation.revokedBy(capture(kubeconfigToken, string(kubeconfig)))
 }
 
 func (k *k0s) Restart(ctx context.Context, job Job) (time.Time, error) {

@@ -2,6 +2,7 @@ package distro
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -72,7 +73,7 @@ func TestK0sLabelsAreWrittenIntoExecStartAlone(t *testing.T) {
 	require.NoError(t, m.WriteFlags(t.Context(), plan.Edited(m.Facts.Flags, []plan.Change{{Key: label("new"), Op: plan.Add}})))
 	args := shell.commands[0].Args
 	require.Equal(t, "/etc/systemd/system/k0sworker.service", args[1])
-	require.Equal(t, strings.Replace(args[2], match(`(?m)^(ExecStart=.*)`, args[2]),
+	require.Equal(t, strings.Replace(args[2], capture(regexp.MustCompile(`(?m)^(ExecStart=.*)`), args[2]),
 		`ExecStart=/usr/local/bin/k0s worker --data-dir=/var/lib/k0s --debug=true --token-file=/etc/k0s/k0stoken `+
 			`--labels=inner=1,new= --taints=a=b:PreferNoSchedule "--kubelet-extra-args=--v=1 --max-pods=50"`, 1), args[3])
 }

@@ -3,6 +3,7 @@ package distro
 import (
 	"cmp"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -11,6 +12,8 @@ import (
 	"github.com/nodectl/nodectl/internal/argv"
 	"github.com/nodectl/nodectl/internal/plan"
 )
+
+var programVersion = regexp.MustCompile(`\s(v?\d+\.\d+\S*)`)
 
 const (
 	kubeadmName = "kubeadm"
@@ -93,7 +96,7 @@ func (k *kubeadm) checkInstall() {
 	if k.swaps() && k.declared().Value("--fail-swap-on") != "false" && text(ofKind(docs, kubeletConfiguration), "failSwapOn") != "false" {
 		k.obstacle("swap is on, which stops the kubelet: turn it off, or set failSwapOn: false in a KubeletConfiguration under spec.kubeadm.config")
 	}
-	runtime, _ := version.ParseGeneric(match(`\s(v?\d+\.\d+\S*)`, k.report["containerd"]))
+	runtime, _ := version.ParseGeneric(capture(programVersion, k.report["containerd"]))
 	switch {
 	case !k.managesRuntime():
 	case runtime != nil && runtime.LessThan(version.MustParseGeneric(oldestContainerd)):

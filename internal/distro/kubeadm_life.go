@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -16,6 +17,8 @@ import (
 	"github.com/nodectl/nodectl/internal/plan"
 	"github.com/nodectl/nodectl/internal/remote"
 )
+
+var bootstrapTokenID = regexp.MustCompile(`^([a-z0-9]{6})\.[a-z0-9]{16}$`)
 
 const (
 	cniArchive       = "/var/lib/nodectl/cni-plugins.tgz"
@@ -120,7 +123,7 @@ func (k *kubeadm) Invite(ctx context.Context, job Job, asController bool) (*Invi
 
 // revokedBy notes the Secret of a bootstrap token, which is named after the part that isn't secret.
 func (i *Invitation) revokedBy(token string) error {
-	id := match(`^([a-z0-9]{6})\.[a-z0-9]{16}$`, token)
+	id := capture(bootstrapTokenID, token)
 	if id == "" {
 		return errors.New("the controller gave no join token")
 	}

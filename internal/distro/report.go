@@ -2,6 +2,7 @@ package distro
 
 import (
 	"errors"
+	"regexp"
 	"strings"
 
 	"github.com/nodectl/nodectl/internal/systemd"
@@ -58,4 +59,12 @@ func (r report) unit(name string) unit {
 	u.Units = append(u.Units, dropIns...)
 	u.exists = len(u.ExecStart()) > 0
 	return u
+}
+
+// capture returns what the pattern's one group matches, without quotes, or nothing.
+func capture(pattern *regexp.Regexp, text string) string {
+	if found := pattern.FindStringSubmatch(text); found != nil {
+		return strings.Trim(found[1], `"'`)
+	}
+	return ""
 }
