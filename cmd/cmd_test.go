@@ -107,3 +107,14 @@ func TestCompletion(t *testing.T) {
 		require.Equal(t, want, stdout, line)
 	}
 }
+
+func TestImportReadsEveryFile(t *testing.T) {
+	t.Chdir(t.TempDir())
+	require.NoError(t, os.WriteFile("a.json", []byte(`{"nodegroupName": "web"}`), 0o600))
+	require.NoError(t, os.WriteFile("b.yaml", []byte(`nodegroupName: batch`), 0o600))
+	for _, line := range []string{"import a.json b.yaml", "import .", "import *"} {
+		code, stdout, stderr := run(t, "", strings.Fields(line)...)
+		require.Zero(t, code, stderr)
+		require.Regexp(t, `(?s)name: batch.*name: web`, stdout, line)
+	}
+}

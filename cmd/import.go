@@ -15,11 +15,10 @@ func importCommand(system System) *cli.Command {
 	return &cli.Command{
 		Name:      "import",
 		Usage:     "write a file from live Nodes, kops, EKS or Terraform",
-		ArgsUsage: "[FILE]",
+		ArgsUsage: "[FILE ...]",
 		Description: "With no FILE it reads the live Nodes: through the controllers of -c if that\nis given, else with the kubeconfig.\n\n" +
 			examples("nodectl import > cluster.yaml", "terraform show -json | nodectl import - | nodectl plan -c -"),
 		Flags:  clusterFlags(),
-		Before: atMost(1),
 		Action: system.action(runImport),
 	}
 }
@@ -27,7 +26,7 @@ func importCommand(system System) *cli.Command {
 func runImport(ctx context.Context, in *invocation) error {
 	from := importNodes
 	if in.flags.Args().Present() {
-		from = importFile
+		from = importFiles
 	}
 	result, err := from(ctx, in)
 	if err != nil {
@@ -40,12 +39,12 @@ func runImport(ctx context.Context, in *invocation) error {
 	return err
 }
 
-func importFile(_ context.Context, in *invocation) (importer.Result, error) {
-	sources, err := in.readPaths(in.flags.Args().Slice())
+func importFiles(_ context.Context, in *invocation) (importer.Result, error) {
+	sources, err := in.readPaths(in.flags.Args().Slice(), "json")
 	if err != nil {
 		return importer.Result{}, err
 	}
-	return importer.FromFile(sources[0].Data)
+	return importer.FromFiles(sources...)
 }
 
 func importNodes(ctx context.Context, in *invocation) (result importer.Result, err error) {

@@ -22,8 +22,8 @@ func (in *invocation) configPaths() []string {
 
 func (in *invocation) read() ([]config.Source, error) { return in.readPaths(in.configPaths()) }
 
-func (in *invocation) readPaths(paths []string) ([]config.Source, error) {
-	return await.Call(in.flags.Context, func() ([]config.Source, error) { return config.Read(paths, in.In) }, nil)
+func (in *invocation) readPaths(paths []string, extensions ...string) ([]config.Source, error) {
+	return await.Call(in.flags.Context, func() ([]config.Source, error) { return config.Read(paths, in.In, extensions...) }, nil)
 }
 
 // load reads the file, and lays the flags over its options.

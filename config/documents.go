@@ -145,7 +145,7 @@ func (d *decoder) addManifestFiles(c *Cluster, paths []placed[string]) {
 		if path.value == "" || isURL(path.value) {
 			continue
 		}
-		matches, err := findDocuments(path.value, "yaml,yml,json")
+		matches, err := findDocuments(path.value, "json")
 		if err != nil {
 			d.errorf(path.pos, "manifests: %v", err)
 		}

@@ -58,9 +58,9 @@ func findFiles(name, inDir string, options ...doublestar.GlobOption) ([]match, e
 	return found, nil
 }
 
-// findDocuments passes over hidden files, such as an editor's, and the copies in a mounted ConfigMap.
-func findDocuments(name, extensions string) ([]match, error) {
-	return findFiles(name, "**/*.{"+extensions+"}", doublestar.WithNoHidden())
+// findDocuments takes YAML and the other extensions. It passes over hidden files, such as an editor's, and the copies in a mounted ConfigMap.
+func findDocuments(name string, extensions ...string) ([]match, error) {
+	return findFiles(name, "**/*.{"+strings.Join(append([]string{"yaml", "yml"}, extensions...), ",")+"}", doublestar.WithNoHidden())
 }
 
 const globChars = "*?[{"

@@ -20,7 +20,8 @@ type Source struct {
 var errTooLarge = fmt.Errorf("the input is larger than %d MiB", MaxSize>>20)
 
 // Read reads files, globs and the YAML files under directories, each once. The path - is stdin.
-func Read(paths []string, stdin io.Reader) ([]Source, error) {
+// In directories it also takes the files with the other extensions.
+func Read(paths []string, stdin io.Reader, extensions ...string) ([]Source, error) {
 	var sources []Source
 	seen := map[string]bool{}
 	room := MaxSize
@@ -28,7 +29,7 @@ func Read(paths []string, stdin io.Reader) ([]Source, error) {
 		matches := []match{{path: path}}
 		if path != "-" {
 			var err error
-			if matches, err = findDocuments(path, "yaml,yml"); err != nil {
+			if matches, err = findDocuments(path, extensions...); err != nil {
 				return nil, err
 			}
 		}

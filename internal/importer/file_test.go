@@ -27,7 +27,7 @@ func sample(t require.TestingT, name string) string {
 }
 
 func imported(t *testing.T, input string) Result {
-	result, err := FromFile([]byte(input))
+	result, err := FromFiles(config.Source{Name: "f", Data: []byte(input)})
 	require.NoError(t, err)
 	require.Empty(t, load(t, result.YAML).Warnings)
 	return result
@@ -153,20 +153,20 @@ func TestBadInput(t *testing.T) {
 		`{"nodegroupName": "a b"}`:                                              `left out group "a b"`,
 		"kind: InstanceGroup\nmetadata: {name: a}\nspec: {minSize: \"\\e[2J\"}": "line 3",
 	} {
-		_, err := FromFile([]byte(input))
+		_, err := FromFiles(config.Source{Name: "f", Data: []byte(input)})
 		require.ErrorContains(t, err, want, input)
 		require.NotContains(t, err.Error(), "\x1b")
 	}
 }
 
-func FuzzFromFile(f *testing.F) {
+func FuzzFromFiles(f *testing.F) {
 	for _, name := range []string{"kops.yaml", "eks.json", "terraform.json"} {
 		f.Add([]byte(sample(f, name)))
 	}
 	f.Add([]byte(`{"nodegroupName": "in", "labels": {"a": "$b", "c,d": ""}, "taints": [{"key": "k"}]}`))
 	f.Add([]byte(`{"nodegroupName": "a", "labels": {"eks.amazonaws.com/nodegroup": "b"}}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if result, err := FromFile(data); err == nil {
+		if result, err := FromFiles(config.Source{Data: data}); err == nil {
 			require.NotEmpty(t, load(t, result.YAML).Groups)
 		}
 	})

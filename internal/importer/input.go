@@ -17,17 +17,16 @@ import (
 	"github.com/nodectl/nodectl/config"
 )
 
-// FromFile converts kops InstanceGroups, the output of aws eks describe-nodegroup
+// FromFiles converts kops InstanceGroups, the output of aws eks describe-nodegroup
 // or that of terraform show -json. It knows them by their content.
-func FromFile(data []byte) (Result, error) {
-	if len(data) > config.MaxSize {
-		return Result{}, fmt.Errorf("the input is larger than %d MiB", config.MaxSize>>20)
-	}
+func FromFiles(sources ...config.Source) (Result, error) {
 	var in input
-	if err := in.read(data); err != nil {
-		// Decoders quote the input, which must not reach a terminal as it is.
-		words := strings.FieldsFunc(err.Error(), func(r rune) bool { return r == ' ' || !strconv.IsPrint(r) })
-		return Result{}, errors.New(strings.Join(words, " "))
+	for _, source := range sources {
+		if err := in.read(source.Data); err != nil {
+			// Decoders quote the input, which must not reach a terminal as it is.
+			words := strings.FieldsFunc(err.Error(), func(r rune) bool { return r == ' ' || !strconv.IsPrint(r) })
+			return Result{}, fmt.Errorf("%s: %s", source.Name, strings.Join(words, " "))
+		}
 	}
 	in.addKopsGroups()
 	if err := in.addPools(in.pools); err != nil {
