@@ -118,3 +118,14 @@ func TestImportReadsEveryFile(t *testing.T) {
 		require.Regexp(t, `(?s)name: batch.*name: web`, stdout, line)
 	}
 }
+
+func TestInClusterNeverFallsBackToAKubeconfig(t *testing.T) {
+	kubeconfig := filepath.Join(t.TempDir(), "config")
+	require.NoError(t, os.WriteFile(kubeconfig, []byte(`{current-context: c, contexts: [{name: c, context: {cluster: c}}],
+  clusters: [{name: c, cluster: {server: "https://127.0.0.1:1"}}]}`), 0o600))
+	t.Setenv("KUBECONFIG", kubeconfig)
+	t.Setenv("KUBERNETES_SERVICE_HOST", "")
+	code, _, stderr := run(t, twoHosts, "watch", "-c", "-", "--in-cluster")
+	require.Equal(t, 1, code)
+	require.Contains(t, stderr, "--in-cluster works only in a pod")
+}

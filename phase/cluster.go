@@ -32,7 +32,11 @@ func (r *Run) kubeconfig() (kubeconfig config.Kubeconfig, why string) {
 }
 
 func (r *Run) listByKubeconfig(ctx context.Context, kubeconfig config.Kubeconfig, why string) ([]*corev1.Node, error) {
-	api, err := kube.FromKubeconfig(kubeconfig.Path, kubeconfig.Context)
+	connect := func() (*kube.Client, error) { return kube.FromKubeconfig(kubeconfig.Path, kubeconfig.Context) }
+	if r.options.InCluster {
+		connect = kube.InCluster
+	}
+	api, err := connect()
 	if err != nil {
 		return nil, err
 	}

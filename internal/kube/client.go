@@ -52,6 +52,15 @@ func FromKubeconfig(path, kubeContext string) (*Client, error) {
 	return newClient(config)
 }
 
+// InCluster uses the service account of the pod that nodectl runs in, and never a kubeconfig.
+func InCluster() (*Client, error) {
+	config, err := rest.InClusterConfig()
+	if err != nil {
+		return nil, fmt.Errorf("--in-cluster works only in a pod that has a service account: %w", err)
+	}
+	return newClient(config)
+}
+
 // Admin is a cluster's own administrator credentials.
 type Admin struct {
 	Server        string
