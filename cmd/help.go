@@ -11,8 +11,8 @@ import (
 const (
 	appHelp = `nodectl: {{.Usage}}
 
-Commands:{{range .VisibleCommands}}
-  {{printf "%-12s" .Name}}{{.Usage}}{{end}}
+Commands:{{range .VisibleCommands}}{{if ne .Name "help"}}
+  {{printf "%-12s" .Name}}{{.Usage}}{{end}}{{end}}
 
 {{.Description}}
 

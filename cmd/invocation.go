@@ -38,7 +38,10 @@ func (s System) action(command func(context.Context, *invocation) error) cli.Act
 		noColor := c.Bool("no-color")
 		in := &invocation{System: s, flags: c, out: s.style(s.Out, noColor), err: s.style(s.Err, noColor), result: view.Result{Command: c.Command.Name}}
 		in.progress = view.NewProgress(s.Err, in.err, isTerminal(s.Err) && s.Environ["TERM"] != "dumb")
-		in.log = newLog(in.progress, c.Bool("debug"))
+		in.log = view.NewLog(in.progress, in.err, isTerminal(s.Err))
+		if c.Bool("debug") {
+			in.log.SetLevel(logrus.DebugLevel)
+		}
 
 		ctx := c.Context
 		if timeout := c.Duration("timeout"); timeout > 0 {

@@ -4,7 +4,6 @@ import (
 	"io"
 	"os"
 
-	"github.com/sirupsen/logrus"
 	"golang.org/x/term"
 
 	"github.com/nodectl/nodectl/internal/view"
@@ -25,15 +24,4 @@ func (s System) style(stream io.Writer, noColor bool) view.Style {
 		return view.Style{}
 	}
 	return view.Style{Width: width, Color: !noColor && s.Environ["NO_COLOR"] == "" && s.Environ["TERM"] != "dumb"}
-}
-
-// newLog quotes every message, which keeps control characters off the terminal.
-func newLog(to io.Writer, debug bool) *logrus.Logger {
-	log := logrus.New()
-	log.SetOutput(to)
-	log.SetFormatter(&logrus.TextFormatter{DisableColors: true, TimestampFormat: "2006-01-02T15:04:05.000Z07:00"})
-	if debug {
-		log.SetLevel(logrus.DebugLevel)
-	}
-	return log
 }

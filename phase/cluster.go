@@ -26,7 +26,7 @@ func (r *Run) kubeconfig() (kubeconfig config.Kubeconfig, why string) {
 	case file != kubeconfig:
 		return file, "from spec.kubeconfig"
 	case !slices.ContainsFunc(r.cluster.Hosts, func(h *config.Host) bool { return h.Role.IsController() && h.Reachable() }):
-		return kubeconfig, "from kubectl's defaults, as the file has no controller to reach"
+		return kubeconfig, "from kubectl's defaults"
 	}
 	return kubeconfig, ""
 }
@@ -40,7 +40,9 @@ func (r *Run) listByKubeconfig(ctx context.Context, kubeconfig config.Kubeconfig
 	if err != nil {
 		return nil, err
 	}
-	r.API, r.Why = api, why
+	if r.API, r.Why = api, why; api.Context != "" {
+		r.Why += " (context " + api.Context + ")"
+	}
 	return api.Nodes(ctx)
 }
 

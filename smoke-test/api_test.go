@@ -41,7 +41,7 @@ Plan: 5 to add, 1 to change, 2 to delete on 3 Nodes.
 	require.Empty(t, requests(t, s.Audit, func() {
 		r := s.exits(2, "plan", "--detailed-exitcode")
 		require.Equal(t, diff, r.stdout)
-		require.Contains(t, r.stderr, "Cluster: "+s.Config.Host+", from kubectl's defaults")
+		require.Contains(t, r.stderr, "Cluster: "+s.Config.Host+", from kubectl's defaults (context bed)")
 		require.Equal(t, diff, s.ok("apply", "--dry-run").stdout)
 	}).Writes())
 
@@ -60,7 +60,7 @@ func TestJSONAfterPartialFailure(t *testing.T) {
 	s := newServer(t, "a")
 	s.write(`spec: {hosts: [{hostname: missing, labels: [k=v]}, {hostname: a, labels: [k=]}]}`)
 	require.JSONEq(t, `{
-		"version": 1, "command": "apply", "ok": false, "server": "`+s.Config.Host+`", "why": "from --kubeconfig",
+		"version": 1, "command": "apply", "ok": false, "server": "`+s.Config.Host+`", "why": "from --kubeconfig (context bed)",
 		"plan": {
 			"pending": true, "refused": false, "executed": true, "consent": [], "hosts": [], "manifests": [], "impact": [],
 			"totals": {"add": 1, "update": 0, "delete": 0, "nodes": 1, "hosts": 0, "manifests": 0, "leftovers": 0},
@@ -161,6 +161,9 @@ func TestImpact(t *testing.T) {
 
 	s.write(`spec: {hosts: [{hostname: a, labels: [new=1], annotations: {a: b}, taints: ["t:NoSchedule"]}]}`)
 	require.Empty(t, only(requests(t, s.Audit, func() { s.ok("apply") }), "list", "pods"))
+
+	s.write(`spec: {hosts: [{hostname: b, taints: ["t:NoExecute"]}]}`)
+	require.Contains(t, s.ok("plan").stdout, "Impact\n  no running pod is affected\n")
 
 	s.write(`spec: {hosts: [{hostname: a, labels: {delete: [gpu, disk]}}]}`)
 	require.Contains(t, s.fails(words("apply"), "takes DaemonSet pods off 1 Node").stdout,

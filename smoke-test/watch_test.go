@@ -73,8 +73,8 @@ func TestWatch(t *testing.T) {
 
 	require.NoError(t, p.Process.Signal(syscall.SIGTERM))
 	require.Zero(t, p.wait().code)
-	s.start("", "watch", "--yes")
-	eventually(t, "the label is gone", func() bool { return s.api.labels("a")["steady"] == "" })
+	s.start("", "watch", "--yes").await("deleted label steady=1, set taint evict:NoExecute")
+	require.NotContains(t, s.api.labels("a"), "steady")
 	require.Contains(t, s.api.taints("a"), "evict:NoExecute")
 }
 

@@ -2,6 +2,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,6 +30,8 @@ const (
 type Client struct {
 	// Server is the URL of the API.
 	Server string
+	// Context names the kubeconfig's context, where there is one.
+	Context string
 	// ClusterID identifies the authority that the client trusts.
 	ClusterID string
 
@@ -42,14 +45,21 @@ type Client struct {
 func FromKubeconfig(path, kubeContext string) (*Client, error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath, rules.MigrationRules = path, nil
-	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: kubeContext}).ClientConfig()
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: kubeContext})
+	config, err := loader.ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
 		return nil, errors.New("no cluster to talk to: pass --kubeconfig, or list a controller with an ssh address")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
 	}
-	return newClient(config)
+	client, err := newClient(config)
+	if err != nil {
+		return nil, err
+	}
+	file, err := loader.RawConfig()
+	client.Context = cmp.Or(kubeContext, file.CurrentContext)
+	return client, err
 }
 
 // InCluster uses the service account of the pod that nodectl runs in, and never a kubeconfig.

@@ -35,6 +35,8 @@ type Impact struct {
 	Pods []PodImpact
 	// Unscheduling names the Nodes that lose DaemonSet pods, or may where the pods are unknown.
 	Unscheduling []string
+	// Checked is set where a taint could have evicted pods, and they were read.
+	Checked bool
 	// Unknown is why the pods could not be read.
 	Unknown error
 	// Forbidden says that the reason is a lack of rights, which asking again wouldn't mend.
@@ -138,6 +140,9 @@ func (a *Assessor) Impact(unknown error) Impact {
 	}
 	slices.SortFunc(a.pods, func(x, y PodImpact) int { return cmp.Or(cmp.Compare(x.Effect, y.Effect), cmp.Compare(x.Pod, y.Pod)) })
 	impact := Impact{Pods: slices.Compact(a.pods)}
+	for _, n := range a.changed {
+		impact.Checked = impact.Checked || slices.ContainsFunc(n.Changes, Change.evicts)
+	}
 	for _, pod := range impact.Pods {
 		if pod.Effect == Unscheduled {
 			impact.Unscheduling = append(impact.Unscheduling, pod.Node)

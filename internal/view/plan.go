@@ -116,13 +116,15 @@ func (p *page) leftovers(planned *plan.Plan) {
 }
 
 func (p *page) impact(impact plan.Impact) {
-	if len(impact.Pods) == 0 && impact.Unknown == nil {
+	if len(impact.Pods) == 0 && impact.Unknown == nil && !impact.Checked {
 		return
 	}
 	p.gap()
 	p.linef(bold, "Impact")
 	if impact.Unknown != nil {
 		p.paragraph(yellow, "  unknown: ", impact.Unknown.Error())
+	} else if len(impact.Pods) == 0 {
+		p.linef(plain, "  no running pod is affected")
 	}
 	for _, f := range foldBy(impact.Pods, func(pod plan.PodImpact) (string, string) { return pod.Pod, fate(pod) }) {
 		p.paragraph(yellow, fmt.Sprintf("  %s %s: ", plan.Count(len(f.names), "pod"), f.text), someOf(f.names, shownNames))

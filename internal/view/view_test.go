@@ -42,6 +42,9 @@ func TestControlCharactersNeverReachTheTerminal(t *testing.T) {
 	style, result := Style{}, Result{Plan: p}
 	require.NoError(t, errors.Join(style.Plan(&out, p), style.Failures(&out, p.Failures), style.Outcome(&out, result),
 		style.Status(&out, Status{Fleet: Fleet(p)}), JSON(&out, result, nil)))
+	for _, terminal := range []bool{true, false} {
+		NewLog(&out, style, terminal).WithField("node", hostile).Warn(hostile)
+	}
 	require.Contains(t, out.String(), `a\x1b]0;title\a\r\u009b\u202e`)
 	for line := range strings.SplitSeq(out.String(), "\n") {
 		require.Equal(t, Clean(line), line)

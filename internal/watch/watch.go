@@ -7,6 +7,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/sirupsen/logrus"
@@ -212,7 +213,7 @@ func (t *term) settle(n *plan.Node, err error) {
 		t.Metrics.patches.Inc()
 		t.nodes.Forget(n.Name)
 		t.flaps.wrote(n)
-		t.Log.WithField("node", n.Name).Infof("set %s", plan.Keys(n.Changes))
+		t.Log.WithField("node", n.Name).Info(describe(n.Changes))
 	}
 }
 
@@ -221,4 +222,20 @@ func (t *term) complain(node, message string) {
 		t.said[node] = message
 		t.Log.WithField("node", node).Warn(message)
 	}
+}
+
+// describe leaves out the values of annotations, which can be large.
+func describe(changes []plan.Change) string {
+	parts := make([]string, len(changes))
+	for i, change := range changes {
+		verb, what := "set", change.With(change.New)
+		if change.Op == plan.Delete {
+			verb, what = "deleted", change.With(change.Old)
+		}
+		if change.Kind == config.Annotation {
+			what = change.Name
+		}
+		parts[i] = verb + " " + change.Kind.String() + " " + what
+	}
+	return strings.Join(parts, ", ")
 }
