@@ -73,7 +73,7 @@ func TestWrongChecksumInstallsNothing(t *testing.T) {
 	}
 }
 
-// TestSingleHostFromLocalFiles also has a failed init, and no CNI until the end.
+// TestSingleHostFromLocalFiles also has mistakes in its file, a failed init, and no CNI until the end.
 func TestSingleHostFromLocalFiles(t *testing.T) {
 	takeTurn(t)
 	s := newSite(t)
@@ -82,17 +82,21 @@ func TestSingleHostFromLocalFiles(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, os.WriteFile(s.path("config.toml"), []byte(bed.ContainerdConfig), 0o600))
 	s.bed.Mirror.Publish("/motd", []byte("hello\n"))
-	declare := func(flag string) {
+	declare := func(flag, endpoint, timeout string) {
 		s.write(`spec:
-			  kubeadm: {version: %s, binaries: %q, cniPlugins: %q, config: [{kind: InitConfiguration, timeouts: {kubeletHealthCheck: 10s}}]}
+			  kubeadm: {version: %s, binaries: %q, cniPlugins: %q, endpoint: %q, config: [{kind: InitConfiguration, timeouts: {%s: 10s}}]}
 			  hosts:
-			%s`, bed.DefaultVersion, programs, bed.CNIPluginsURL, entry(h, "single", "hostname: renamed", "privateInterface: eth0", "uploadBinary: true", "installFlags: ["+flag+"]",
+			%s`, bed.DefaultVersion, programs, bed.CNIPluginsURL, endpoint, timeout, entry(h, "single", "hostname: renamed", "privateInterface: eth0", "uploadBinary: true", "installFlags: ["+flag+"]",
 			fmt.Sprintf(`files: [{src: config.toml, dstDir: /etc/containerd}, {src: "%s/motd", dst: "a b/$$x%%y", perm: "0640", user: ops}]`, bed.MirrorURL)))
 	}
-	declare("--no-such-flag=1")
+	declare("--v=1", "", "kubeletHealthChek")
+	s.fails(words("apply"), "host renamed: stage: kubeadm refuses spec.kubeadm.config", `unknown field "timeouts.kubeletHealthChek"`)
+	declare("--v=1", "api.invalid", "kubeletHealthCheck")
+	s.fails(words("apply"), "https://api.invalid:6443 doesn't resolve on this host")
+	declare("--no-such-flag=1", "", "kubeletHealthCheck")
 	s.fails(words("apply"), "host renamed: initialise: ", "the log of kubelet.service ends", "unknown flag: --no-such-flag")
 
-	declare("--v=1")
+	declare("--v=1", "", "kubeletHealthCheck")
 	s.fails(words("apply"), "wipes a failed install")
 	require.Contains(t, s.ok("apply", "--yes").stdout, "the cluster has no CNI plugin yet")
 	s.settled()

@@ -92,6 +92,11 @@ func (f *fleet) provisioning() {
 		f.fails(words("apply"), "another machine is Ready")
 		f.markNotReady(worker)
 		api.patch(worker.Name, `{"metadata":{"labels":{"example.com/pool":null,"node-role.kubernetes.io/node":null,"theirs":"kept"}}}`)
+		if f.kind == bed.Bare {
+			f.sh(worker, "ip route add prohibit "+controller.Address)
+			f.fails(words("apply"), "can't reach the API at https://"+controller.Address)
+			f.sh(worker, "ip route delete prohibit "+controller.Address)
+		}
 		f.ok("apply")
 		f.requireWhole()
 		require.Equal(f.t, "kept", api.labels(worker.Name)["theirs"])

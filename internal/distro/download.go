@@ -130,8 +130,12 @@ func (m *Machine) checksum(ctx context.Context, source string) (string, error) {
 	if sum := digestIn(text, path.Base(address.Path)); sum != "" {
 		return sum, nil
 	}
-	return "", fmt.Errorf("no checksum in %s.sha256 (%w) or in a sha256sums.txt beside it: publish one, or for k0s give k0sSHA256",
-		path.Base(address.Path), cmp.Or(ownErr, errors.New("it holds no SHA-256")))
+	remedy := "a mirror must publish one"
+	if m.fleet.cluster.K0s != nil {
+		remedy += ", or the host needs k0sSHA256"
+	}
+	return "", fmt.Errorf("check the version and the URL: there is no checksum in %s.sha256 (%w) or in a sha256sums.txt beside it; %s",
+		path.Base(address.Path), cmp.Or(ownErr, errors.New("it holds no SHA-256")), remedy)
 }
 
 // digestIn reads sha256sum's output, taking the line for a name or else the first.

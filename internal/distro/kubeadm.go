@@ -114,12 +114,15 @@ func (k *kubeadm) ports() []int {
 	if !k.Role.IsController() {
 		return []int{10250}
 	}
-	docs := k.fleet.cluster.Kubeadm.Config
-	ports := []int{number(ofKind(docs, initConfiguration), 6443, "localAPIEndpoint", "bindPort"), 10250, 10257, 10259}
-	if get(ofKind(docs, clusterConfiguration), "etcd", "external") == nil {
+	ports := []int{k.apiPort(), 10250, 10257, 10259}
+	if get(ofKind(k.fleet.cluster.Kubeadm.Config, clusterConfiguration), "etcd", "external") == nil {
 		ports = append(ports, 2379, 2380)
 	}
 	return ports
+}
+
+func (k *kubeadm) apiPort() int {
+	return number(ofKind(k.fleet.cluster.Kubeadm.Config, initConfiguration), 6443, "localAPIEndpoint", "bindPort")
 }
 
 // managesRuntime is false where the file names another container runtime than containerd.

@@ -5,51 +5,17 @@ import (
 	"crypto/rand"
 	"encoding/hex"
 	"errors"
-	"path"
+	"maps"
 	"regexp"
 	"slices"
-	"strings"
+	"strconv"
 	"time"
-
-	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/nodectl/nodectl/config"
 	"github.com/nodectl/nodectl/internal/plan"
-	"github.com/nodectl/nodectl/internal/remote"
 )
 
 var bootstrapTokenID = regexp.MustCompile(`^([a-z0-9]{6})\.[a-z0-9]{16}$`)
-
-const (
-	cniArchive       = "/var/lib/nodectl/cni-plugins.tgz"
-	crictlArchive    = "/var/lib/nodectl/crictl.tgz"
-	containerdConfig = "/etc/containerd/config.toml"
-	// firstWithoutCrictl is the first kubeadm that talks to the runtime by itself.
-	firstWithoutCrictl = "1.31.0"
-)
-
-func (k *kubeadm) Stage(ctx context.Context, job Job) error {
-	if job.Version == "" {
-		return nil
-	}
-	spec := k.fleet.cluster.Kubeadm
-	programs := map[string]download{}
-	for _, name := range []string{"kubeadm", "kubelet", "kubectl"} {
-		programs[path.Join(k.bin(), name)] = download{from: k.expand(strings.TrimSuffix(spec.Binaries, "/")+"/"+name, job.Version)}
-	}
-	if err := k.stagePrograms(ctx, job.Version, programs); err != nil || k.Facts.Stage == plan.Member {
-		return err
-	}
-
-	present, err := k.shell.Run(ctx, remote.Command{Script: `ls /opt/cni/bin/loopback 2>/dev/null || :; command -v crictl || :`})
-	if err == nil && !strings.Contains(string(present), "loopback") {
-		err = k.fetch(ctx, download{from: k.expand(spec.CNIPlugins, job.Version)}, placement{path: cniArchive, mode: 0o600})
-	}
-	if err == nil && !strings.Contains(string(present), "crictl") && version.MustParseGeneric(job.Version).LessThan(version.MustParseGeneric(firstWithoutCrictl)) {
-		err = k.fetch(ctx, download{from: k.expand(spec.Crictl, job.Version)}, placement{path: crictlArchive, mode: 0o600})
-	}
-	return err
-}
 
 func (k *kubeadm) Install(ctx context.Context, job Job) (time.Time, error) {
 	if err := k.prepare(ctx); err != nil {
@@ -63,9 +29,7 @@ func (k *kubeadm) Install(ctx context.Context, job Job) (time.Time, error) {
 	// Labels and taints that the host's flags hold already stay.
 	k.kubelet.Service = service
 	flags := k.registered(service)
-	for key, value := range job.Flags {
-		flags[key] = value
-	}
+	maps.Copy(flags, job.Flags)
 	if service, err = k.withRegistration(flags); err != nil {
 		return time.Time{}, err
 	}
@@ -76,9 +40,13 @@ func (k *kubeadm) Install(ctx context.Context, job Job) (time.Time, error) {
 		digest = configDigest(k.fleet.cluster.Kubeadm)
 	}
 	if invitation := job.Invitation; invitation == nil {
-		install.args = []string{k.bin(), string(plan.Init), k.initConfig(job, ""), "", digest}
+		server := ""
+		if endpoint := k.fleet.cluster.Kubeadm.Endpoint; endpoint != "" {
+			server = "https://" + endpoint
+		}
+		install.args = []string{k.bin(), string(plan.Init), k.initConfig(job, ""), "", digest, server, "https://localhost:" + strconv.Itoa(k.apiPort())}
 	} else {
-		install.args = []string{k.bin(), string(plan.Join), k.joinConfig(invitation), discoveryKubeconfig(invitation), digest}
+		install.args = []string{k.bin(), string(plan.Join), k.joinConfig(invitation), discoveryKubeconfig(invitation), digest, invitation.server, ""}
 		install.secrets = []string{invitation.token, invitation.certificateKey}
 	}
 	install.args = slices.Concat(install.args, k.noteWritten(flagNames(k.changeable())), edits(before, service))

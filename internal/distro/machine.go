@@ -49,6 +49,6 @@ func (m *Machine) Hook(ctx context.Context, point string, commands []string) err
 
 // Log returns the end of the log that tells why a Node doesn't come up.
 func (m *Machine) Log(ctx context.Context) string {
-	out, _ := m.shell.Run(ctx, remote.Command{Script: `journalctl -u "$1" -n 15 --no-pager -o cat | cut -c 1-400`, Args: []string{m.unit()}})
-	return "the log of " + m.unit() + " ends:\n" + strings.TrimSpace(string(out))
+	out, _ := m.shell.Run(ctx, remote.Command{Script: script("log") + `log_tail "$1"`, Args: []string{m.unit()}})
+	return strings.TrimSpace(string(out))
 }

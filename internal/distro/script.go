@@ -40,7 +40,7 @@ type step struct {
 
 func (m *Machine) do(ctx context.Context, s step) (string, error) {
 	out, err := m.shell.Run(ctx, remote.Command{
-		Script: script("lib") + script(s.scripts...), Args: s.args, Env: m.Environment, Stdin: s.stdin,
+		Script: script("log", "lib") + script(s.scripts...), Args: s.args, Env: m.Environment, Stdin: s.stdin,
 	})
 	var exit *remote.ExitError
 	if errors.As(err, &exit) {

@@ -75,8 +75,7 @@ set_environment() {
 # forget_service: drops the notes on a service that is wiped. Those on files stay, as the files do.
 forget_service() { rm -f /var/lib/nodectl/flags /var/lib/nodectl/restarting; }
 
-fail_with_log() { fail "$2; the log of $1 ends:
-$(journalctl -u "$1" -n 15 --no-pager -o cat 2>&1 | cut -c 1-400)"; }
+fail_with_log() { fail "$2; $(log_tail "$1")"; }
 
 # await UNIT SECONDS CHECK...: waits for a check to pass, for as long as the unit's process lives.
 await() {
