@@ -42,7 +42,7 @@ func TestMistakesAreExplained(t *testing.T) {
 		"aply":                          `Did you mean "apply"?`,
 		"apply --prnue":                 "not known: --prnue; see nodectl apply --help",
 		"apply prod.yaml":               "write -c prod.yaml",
-		"apply":                         "cluster.yaml",
+		"apply":                         "there is no cluster.yaml here",
 		"apply -c":                      "needs an argument",
 		"plan -o yaml":                  "text or json",
 		"apply --no-redact":             "--no-redact is not supported",

@@ -3,6 +3,7 @@ package cmd
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"strings"
 
 	"github.com/nodectl/nodectl/config"
@@ -29,6 +30,9 @@ func (in *invocation) readPaths(paths []string, extensions ...string) ([]config.
 // load reads the file, and lays the flags over its options.
 func (in *invocation) load() (*config.Cluster, error) {
 	sources, err := in.read()
+	if errors.Is(err, fs.ErrNotExist) && !in.flags.IsSet("config") {
+		return nil, errors.New("there is no " + defaultConfig + " here: name the file with -c, or write one with nodectl init or nodectl import")
+	}
 	if err != nil {
 		return nil, err
 	}

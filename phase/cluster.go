@@ -54,7 +54,7 @@ type answer struct {
 
 // listThroughControllers uses the first controller that answers, and the next if that one's API doesn't.
 func (r *Run) listThroughControllers(ctx context.Context, answered <-chan answer, controllers int) (nodes []*corev1.Node, err error) {
-	err = errors.New("no controller gave the cluster's credentials")
+	err, empty := errors.New("no controller gave the cluster's credentials"), 0
 	for range controllers {
 		select {
 		case <-ctx.Done():
@@ -64,12 +64,15 @@ func (r *Run) listThroughControllers(ctx context.Context, answered <-chan answer
 				err = r.withCause(err, next.host)
 			} else if usable, connectErr := r.connectThrough(next.machine); connectErr != nil {
 				err = connectErr
-			} else if usable {
-				if nodes, err = r.API.Nodes(ctx); err == nil {
-					return nodes, nil
-				}
+			} else if !usable {
+				empty++
+			} else if nodes, err = r.API.Nodes(ctx); err == nil {
+				return nodes, nil
 			}
 		}
+	}
+	if empty == controllers {
+		err = errors.New("no controller in the file holds a cluster's credentials: start a cluster with apply and spec.kubeadm or spec.k0s, or pass --kubeconfig")
 	}
 	return nil, err
 }

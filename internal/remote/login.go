@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -69,6 +70,9 @@ func (d *Dialer) attempt(ctx context.Context, l *login) (*client, error) {
 	defer cancel()
 	c, err := await.Call(ctx, func() (*client, error) {
 		conn, err := dial(ctx, "tcp", l.addr())
+		if failed, ok := errors.AsType[*net.OpError](err); ok && failed.Addr != nil && failed.Addr.String() == l.addr() {
+			err = cmp.Or(errors.Unwrap(failed.Err), failed.Err) // The rest only repeats the address.
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -82,7 +86,7 @@ func (d *Dialer) attempt(ctx context.Context, l *login) (*client, error) {
 		return newClient(d.life, sshClient, wire, d.timeout), nil
 	}, (*client).Close)
 	if err != nil {
-		return nil, fmt.Errorf("ssh %s@%s: %w", l.user, l.addr(), err)
+		return nil, fmt.Errorf("ssh %s: %w", l.target, err)
 	}
 	return c, nil
 }

@@ -19,12 +19,25 @@ const (
 // target is a host for the built-in client, with ssh_config applied.
 type target struct {
 	host, port, user string
-	via              *target
-	identity         identity
-	trust            trust
+	// declared is set where host is the address of a host in the cluster file, which messages name already.
+	declared bool
+	via      *target
+	identity identity
+	trust    trust
 }
 
 func (t *target) addr() string { return net.JoinHostPort(t.host, t.port) }
+
+// String leaves out a declared address, so that hosts which fail alike can be reported together.
+func (t *target) String() string {
+	switch {
+	case !t.declared:
+		return t.user + "@" + t.addr()
+	case t.port != "22":
+		return "as " + t.user + " on port " + t.port
+	}
+	return "as " + t.user
+}
 
 // id is equal for targets that can share a connection.
 func (t *target) id() string {
@@ -55,6 +68,7 @@ func (d *Dialer) resolve(host config.SSH, defaultUser string, via *target, hops 
 		user: cmp.Or(host.User, found.first("user"), defaultUser),
 		via:  via,
 	}
+	t.declared = hops == 0 && strings.EqualFold(t.host, alias)
 	if host.Port != 0 {
 		t.port = strconv.Itoa(host.Port)
 	}

@@ -56,6 +56,9 @@ func summary(p *plan.Plan) string {
 			covered++
 		}
 	}
+	if len(p.Nodes) == 0 && len(p.Hosts) > 0 {
+		return "checked " + plan.Count(len(p.Hosts), "host") + "."
+	}
 	return "checked " + plan.Count(covered, "Node") + "."
 }
 
