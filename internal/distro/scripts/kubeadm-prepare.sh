@@ -82,5 +82,6 @@ if [ -n "$needs_runtime" ]; then
 	quietly systemctl enable containerd.service
 	systemctl restart containerd.service || fail_with_log containerd.service "containerd didn't start"
 fi
+mkdir -p /etc/kubernetes/manifests # Without it, a kubelet logs an error every second.
 quietly systemctl enable kubelet.service
 for program in kubeadm kubelet kubectl; do activate "$bin/$program"; done
