@@ -10,21 +10,18 @@ import (
 	"github.com/nodectl/nodectl/internal/plan"
 )
 
-// lost hosts run nothing that needs draining or wiping.
-func lost(h *plan.Host) bool { return !h.Facts.Known() || h.Facts.Stage == plan.Empty }
-
 // removeLost comes before any join, because etcd takes no new member while an old one is missing.
 func (r *Run) removeLost(ctx context.Context) error {
-	return r.eachHost(ctx, oneByOne(), r.Plan.Taking(plan.Remove).Where(lost), r.remover(ctx))
+	return r.eachHost(ctx, oneByOne(), r.Plan.Taking(plan.Remove).Where((*plan.Host).Lost), r.remover(ctx))
 }
 
 func (r *Run) removeWorkers(ctx context.Context) error {
-	hosts := r.Plan.Taking(plan.Remove).Where(func(h *plan.Host) bool { return isWorker(h) && !lost(h) })
+	hosts := r.Plan.Taking(plan.Remove).Where(func(h *plan.Host) bool { return isWorker(h) && !h.Lost() })
 	return r.eachHost(ctx, r.rolling(), hosts, r.remover(ctx))
 }
 
 func (r *Run) removeControllers(ctx context.Context) error {
-	hosts := r.Plan.Taking(plan.Remove).Where(func(h *plan.Host) bool { return isController(h) && !lost(h) })
+	hosts := r.Plan.Taking(plan.Remove).Where(func(h *plan.Host) bool { return isController(h) && !h.Lost() })
 	if len(hosts) == 0 {
 		return nil
 	}
@@ -37,7 +34,7 @@ func (r *Run) removeControllers(ctx context.Context) error {
 
 func (r *Run) remover(ctx context.Context) func(*plan.Host, *machine) error {
 	return func(h *plan.Host, m *machine) error {
-		if lost(h) {
+		if h.Lost() {
 			if err := r.leaveEtcd(ctx, h); err != nil {
 				return err
 			}

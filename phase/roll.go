@@ -75,9 +75,9 @@ func (r *Run) roll(ctx context.Context, h *plan.Host, m *machine, job distro.Job
 }
 
 // drain leaves the Node as it was if it can't be emptied. It passes over a Node
-// that is the whole cluster, and one with no kubelet at work to end its pods.
+// with no kubelet at work to end its pods.
 func (r *Run) drain(ctx context.Context, h *plan.Host) error {
-	if h.Node == nil || h.Role == config.Single {
+	if !h.Evictable() {
 		return nil
 	}
 	options := r.cluster.Options
@@ -93,7 +93,7 @@ func (r *Run) drain(ctx context.Context, h *plan.Host) error {
 		}
 		taint = &plan.Change{Key: key, Op: plan.Add, New: value}
 	}
-	if _, err := r.API.Disrupt(ctx, node, options.Drain.Enabled, taint); err != nil || !options.Drain.Enabled {
+	if _, err := r.API.Disrupt(ctx, node, h.Drains, taint); err != nil || !h.Drains {
 		return err
 	}
 	if err := r.API.Drain(ctx, h.NodeName, options.Drain); err != nil {

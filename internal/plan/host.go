@@ -44,6 +44,8 @@ type Host struct {
 	// Held is set where the host has failed, and it and its Node are left alone.
 	Held   bool
 	Action Action
+	// Drains is set where the Node is emptied before its upgrade or removal.
+	Drains bool
 	// Version is what an install or upgrade puts on the host.
 	Version string
 	// Flags are changes to the labels and taints that the kubelet registers with.
@@ -79,3 +81,9 @@ func (hs Hosts) Where(keep func(*Host) bool) Hosts { return filter(hs, keep) }
 
 // Any reports whether one of the hosts passes a test.
 func (hs Hosts) Any(test func(*Host) bool) bool { return slices.ContainsFunc(hs, test) }
+
+// Lost reports whether the host runs nothing that could be drained or wiped.
+func (h *Host) Lost() bool { return !h.Facts.Known() || h.Facts.Stage == Empty }
+
+// Evictable reports whether the host has pods, and they have anywhere else to go.
+func (h *Host) Evictable() bool { return h.Node != nil && !h.Lost() && h.Role != config.Single }

@@ -116,13 +116,15 @@ func (b *builder) planDisruption(host *Host) {
 	case err != nil:
 		b.Refuse(HostSubject(host.Host), err)
 	case upgrade:
-		host.Action, host.Version = Upgrade, b.observed.Version
+		host.Action, host.Version, host.Drains = Upgrade, b.observed.Version, b.drains(host)
 	case len(host.Facts.Drift) > 0:
 		host.Action = Restart
 	case host.Node != nil && host.Node.Annotations[DisruptionKey] != "":
 		host.Action = Uncordon
 	}
 }
+
+func (b *builder) drains(host *Host) bool { return b.cluster.Options.Drain.Enabled && host.Evictable() }
 
 // wantedVersion is empty where the file leaves a host's version as it is.
 func (b *builder) wantedVersion(host *Host) string {

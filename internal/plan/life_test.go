@@ -190,3 +190,17 @@ func TestInstallsThatDisturbSomethingAsk(t *testing.T) {
 	joining.RestartsRuntime = true
 	require.Equal(t, []string{"prunes 1 Node", "restarts the container runtime of 1 host"}, plan.Build(cluster, observed, plan.Options{Prune: true}).Consent())
 }
+
+func TestPlanSaysWhichNodesAreDrained(t *testing.T) {
+	cluster := threeAndOne(t, "v1.34.3")
+	observed, limit := running(cluster, "v1.33.4"), plan.Options{Limit: plan.Limit{"w"}}
+	drains := func(h *plan.Host) bool { return h.Drains }
+	require.Len(t, plan.Build(cluster, observed, plan.Options{}).Hosts.Where(drains), 4)
+	require.Empty(t, plan.BuildReset(cluster, observed, plan.Options{}).Hosts.Where(drains))
+	p := plan.BuildReset(cluster, observed, limit)
+	require.Len(t, p.Hosts.Where(drains), 1)
+	require.Equal(t, []plan.Notice{{Subject: "host w", Message: "stays in the file, so the next apply would join it again"}}, p.Notices)
+
+	cluster.Options.Drain.Enabled = false
+	require.Empty(t, plan.Build(cluster, observed, plan.Options{}).Hosts.Where(drains))
+}

@@ -20,8 +20,11 @@ func (b *builder) planRemoval(host *Host) {
 		b.checkNode(host)
 	case !facts.Known() && (host.Node != nil && Ready(host.Node) || inEtcd && member.Healthy):
 		b.hold(host, errors.New("its Node is still Ready or its etcd still answers, so the machine is not gone: reach it, or switch it off and run again in a minute"))
-	case host.Node != nil || facts.Known() && facts.Stage != Empty || inEtcd:
-		host.Action = Remove
+	case host.Node != nil || !host.Lost() || inEtcd:
+		host.Action, host.Drains = Remove, b.drains(host)
+		if !host.Reset {
+			b.notice(HostSubject(host.Host), "stays in the file, so the next apply would join it again")
+		}
 	}
 }
 
@@ -80,7 +83,7 @@ func BuildReset(cluster *config.Cluster, observed Observed, options Options) *Pl
 		case host.Held || !host.Reachable() && !survives:
 		case survives:
 			b.planRemoval(host)
-		case !b.foreign(host) && host.Facts.Known() && host.Facts.Stage != Empty:
+		case !b.foreign(host) && !host.Lost():
 			host.Action = Wipe
 		}
 	}

@@ -8,6 +8,9 @@ import (
 
 func (s Style) hostBlock(h *plan.Host) string {
 	out := &page{Style: s}
+	if h.Drains {
+		out.linef(yellow, "  ~ drain its Node")
+	}
 	switch h.Action {
 	case plan.Init:
 		out.linef(green, "  + start a new cluster as %s %s", h.Role, h.Version)
@@ -50,7 +53,7 @@ func removal(h *plan.Host) string {
 	if h.Action == plan.Remove && h.Role.IsController() {
 		steps = append(steps, "leave the control plane")
 	}
-	if h.Facts.Known() && h.Facts.Stage != plan.Empty {
+	if !h.Lost() {
 		what := "its pods, volumes and credentials"
 		if h.Facts.Controller {
 			what = "its pods, volumes, certificates and etcd data"
