@@ -67,16 +67,30 @@ func kubeadmShape() shape[*Kubeadm] {
 		k := p.over(Kubeadm{})
 		k.Binaries = strings.TrimSuffix(cmp.Or(k.Binaries, defaultBinaries), "/")
 		k.CNIPlugins, k.Crictl = cmp.Or(k.CNIPlugins, defaultCNIPlugins), cmp.Or(k.Crictl, defaultCrictl)
-		for _, doc := range k.Config {
-			if text := textAt(doc, "controlPlaneEndpoint"); text != "" {
-				endpoint, err := checkEndpoint(d, text)
-				if k.Endpoint = cmp.Or(k.Endpoint, endpoint); err != nil || k.Endpoint != endpoint {
-					d.errorf(pos, "controlPlaneEndpoint in config is malformed or differs from endpoint; give endpoint alone")
-				}
-			}
-		}
+		d.checkKubeadmConfig(pos, &k)
 		return &k
 	})
+}
+
+// checkKubeadmConfig refuses what would otherwise be ignored, and takes the endpoint from the documents.
+func (d *decoder) checkKubeadmConfig(pos Position, k *Kubeadm) {
+	given := map[string]bool{}
+	for _, doc := range k.Config {
+		kind := textAt(doc, "kind")
+		if given[kind] && kind != "" {
+			d.errorf(pos, "config has two documents of kind %s, and kubeadm reads one; merge them", quote(kind))
+		}
+		given[kind] = true
+		if text := textAt(doc, "kubernetesVersion"); text != "" && "v"+strings.TrimPrefix(text, "v") != k.Version {
+			d.errorf(pos, "kubernetesVersion in config differs from version; give version alone")
+		}
+		if text := textAt(doc, "controlPlaneEndpoint"); text != "" {
+			endpoint, err := checkEndpoint(d, text)
+			if k.Endpoint = cmp.Or(k.Endpoint, endpoint); err != nil || k.Endpoint != endpoint {
+				d.errorf(pos, "controlPlaneEndpoint in config is malformed or differs from endpoint; give endpoint alone")
+			}
+		}
+	}
 }
 
 var (

@@ -147,6 +147,8 @@ func badValues() []badFile {
 		{inSpec("manifests: [missing.yaml]"), "no such file"},
 		{inSpec("manifests: ['https://example.com/a.yaml']"), "local files"},
 		{strings.Replace(onKubeadm(""), "v1.34.3", "v1.29.9", 1), "too old"},
+		{strings.Replace(onKubeadm(""), "v1.34.3", "v1.34.3, config: [{kind: JoinConfiguration}, {kind: JoinConfiguration}]", 1), "two documents of kind"},
+		{strings.Replace(onKubeadm(""), "v1.34.3", "v1.34.3, config: [{kind: ClusterConfiguration, kubernetesVersion: v1.33.4}]", 1), "differs from version"},
 		{"apiVersion: k0sctl.k0sproject.io/v1beta1\n" + onKubeadm(""), "one distribution"},
 		{inSpec("k0s: , hosts: [{ssh: {address: a}}]"), "needs a role"},
 		{inSpec("k0s: , hosts: [{role: worker, ssh: {address: a}}]"), "needs a controller"},
