@@ -12,14 +12,19 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 
 	"github.com/nodectl/nodectl/internal/memo"
 )
 
-// maxText bounds a checksum file or a version.
-const maxText = 1 << 20
+const (
+	// maxText bounds a checksum file or a version.
+	maxText = 1 << 20
+	// maxStall is how long a server may send nothing, as for a host's own downloads.
+	maxStall = time.Minute
+)
 
 // store is this machine's side of downloads and uploads.
 type store struct {
@@ -70,6 +75,7 @@ func (s *store) cache(ctx context.Context, address, want string) (string, error)
 		if have, _ := s.digest(path); have == want {
 			return path, nil
 		}
+		s.digests.Forget(path) // It may be that of a damaged copy.
 		return path, save(ctx, address, path, want)
 	})
 }
@@ -84,7 +90,7 @@ func save(ctx context.Context, address, path, want string) error {
 	}
 	defer os.Remove(draft.Name()) //nolint:errcheck // It is gone already where all went well.
 	var got string
-	err = withURL(ctx, address, func(body io.Reader) (err error) {
+	err = withURL(ctx, address, maxStall, func(body io.Reader) (err error) {
 		got, err = copyHashing(draft, body)
 		return err
 	})
@@ -102,7 +108,7 @@ func wrongChecksum(want, got string) error {
 }
 
 func readURL(ctx context.Context, address string) (text string, err error) {
-	err = withURL(ctx, address, func(body io.Reader) error {
+	err = withURL(ctx, address, maxStall, func(body io.Reader) error {
 		read, err := io.ReadAll(io.LimitReader(body, maxText))
 		text = string(read)
 		return err
@@ -110,7 +116,11 @@ func readURL(ctx context.Context, address string) (text string, err error) {
 	return text, err
 }
 
-func withURL(ctx context.Context, address string, read func(io.Reader) error) error {
+func withURL(ctx context.Context, address string, stall time.Duration, read func(io.Reader) error) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	watchdog := time.AfterFunc(stall, func() { cancel(fmt.Errorf("the server sent nothing for %s", stall)) })
+	defer watchdog.Stop()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	var response *http.Response
 	if err == nil {
@@ -126,5 +136,12 @@ func withURL(ctx context.Context, address string, read func(io.Reader) error) er
 	if response.StatusCode != http.StatusOK {
 		return errors.New(response.Status)
 	}
-	return read(response.Body)
+	return read(io.TeeReader(response.Body, onWrite(func() { watchdog.Reset(stall) })))
+}
+
+type onWrite func()
+
+func (notify onWrite) Write(p []byte) (int, error) {
+	notify()
+	return len(p), nil
 }
