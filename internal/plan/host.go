@@ -73,6 +73,12 @@ func (h *Host) Running() string {
 	return ""
 }
 
+// Lost reports whether the host runs nothing that could be drained or wiped.
+func (h *Host) Lost() bool { return !h.Facts.Known() || h.Facts.Stage == Empty }
+
+// Evictable reports whether the host has pods, and they have anywhere else to go.
+func (h *Host) Evictable() bool { return h.Node != nil && !h.Lost() && h.Role != config.Single }
+
 // Hosts is the plans for some hosts, in the file's order.
 type Hosts []*Host
 
@@ -81,9 +87,3 @@ func (hs Hosts) Where(keep func(*Host) bool) Hosts { return filter(hs, keep) }
 
 // Any reports whether one of the hosts passes a test.
 func (hs Hosts) Any(test func(*Host) bool) bool { return slices.ContainsFunc(hs, test) }
-
-// Lost reports whether the host runs nothing that could be drained or wiped.
-func (h *Host) Lost() bool { return !h.Facts.Known() || h.Facts.Stage == Empty }
-
-// Evictable reports whether the host has pods, and they have anywhere else to go.
-func (h *Host) Evictable() bool { return h.Node != nil && !h.Lost() && h.Role != config.Single }
