@@ -82,7 +82,7 @@ func TestWrittenFlagsReadBack(t *testing.T) {
 
 func TestUsersKubeadmDocumentsWin(t *testing.T) {
 	const file = `spec:
-		  kubeadm: {version: v1.30.3, config: [{kind: ClusterConfiguration, kubernetesVersion: v9, apiServer: {certSANs: [api.example.com]}}]}
+		  kubeadm: {version: v1.30.3, config: [{kind: ClusterConfiguration, kubernetesVersion: 1.30.3, apiServer: {certSANs: [api.example.com]}}]}
 		  hosts: [{role: single, ssh: {address: 192.0.2.1}}]`
 	m, _ := observe(t, file, "\nBOUNDARY hostname\nH\nBOUNDARY systemd\nyes\nBOUNDARY clock\n0\nBOUNDARY end\n")
 	require.Equal(t, `---
