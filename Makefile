@@ -13,10 +13,11 @@ checked := CGO_ENABLED=1 GOFLAGS="$$(go env GOFLAGS) -race"
 build:
 	CGO_ENABLED=0 go build -buildvcs=auto -o bin/nodectl ./cmd/nodectl
 
+# Vetting is left to lint: it analyses every dependency, which takes about a minute from a cold cache.
 test:
 	smoke-test/packages.sh
 	@echo "With hosts, the smoke tests take over ten minutes and print nothing until they end."
-	$(checked) go test -p 1 -count=1 -timeout 40m -v $(TESTFLAGS) ./... 2>&1 | awk -f smoke-test/summary.awk
+	$(checked) go test -p 1 -count=1 -vet=off -timeout 40m -v $(TESTFLAGS) ./... 2>&1 | awk -f smoke-test/summary.awk
 
 compile:
 	$(checked) go build ./...

@@ -33,9 +33,9 @@ func (f *fleet) step(name string, chapter func()) {
 }
 
 func TestKubeadmLife(t *testing.T) {
-	t.Parallel() // It mostly waits for kubeadm, so it takes no turn.
+	share := takeFirstTurn(t)
 	f := newKubeadmFleet(t, bed.PreviousVersion, true)
-	f.life(bed.DefaultVersion)
+	f.life(bed.DefaultVersion, share)
 }
 
 func TestK0sLife(t *testing.T) {
@@ -44,10 +44,10 @@ func TestK0sLife(t *testing.T) {
 	if binary := os.Getenv(nextK0sVariable); binary != "" {
 		next = f.publishK0s(binary)
 	}
-	f.life(next)
+	f.life(next, func() {})
 }
 
-func (f *fleet) life(next string) {
+func (f *fleet) life(next string, built func()) {
 	hosts := f.grow("controller", "controller", "controller+worker", "worker", "worker", "controller")
 	controllers, workers, spare := hosts[:3], hosts[3:5], hosts[5]
 	f.forget(spare)
@@ -81,6 +81,7 @@ func (f *fleet) life(next string) {
 		f.api().createPod("picky", func(pod *core.Pod) { pod.Spec.NodeSelector = map[string]string{"disk": "ssd"} })
 		require.Equal(f.t, workers[1].Name, f.api().runningOn("picky"))
 	})
+	built()
 	f.step("upgrade", func() {
 		if next == "" {
 			f.t.Skip("set " + nextK0sVariable + " to a newer k0s binary")

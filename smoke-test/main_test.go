@@ -63,11 +63,19 @@ func runSuite(m *testing.M) error {
 	return nil
 }
 
-// takeTurn runs the test beside the one long test that takes none.
 func takeTurn(t *testing.T) {
 	t.Parallel()
 	suite.turn.Lock()
 	t.Cleanup(suite.turn.Unlock)
+}
+
+// takeFirstTurn is for the longest test, which lets the others run beside it once it mostly waits.
+func takeFirstTurn(t *testing.T) (share func()) {
+	suite.turn.Lock()
+	share = sync.OnceFunc(suite.turn.Unlock)
+	t.Cleanup(share)
+	t.Parallel()
+	return share
 }
 
 // user runs nodectl in a directory of their own.
