@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -23,8 +24,8 @@ func (r *Run) awaitNode(ctx context.Context, h *plan.Host, m *machine, check fun
 	waiting, cancel := r.patiently(ctx)
 	defer cancel()
 	node, err := r.API.AwaitNode(waiting, h.NodeName, func(node *corev1.Node) error {
-		if plan.ReadyCondition(node).LastHeartbeatTime.Time.Before(m.started) {
-			return errors.New("the kubelet hasn't reported since it was started")
+		if err := r.heardSince(waiting, node, m.started); err != nil {
+			return err
 		}
 		return check(node)
 	})
@@ -32,6 +33,27 @@ func (r *Run) awaitNode(ctx context.Context, h *plan.Host, m *machine, check fun
 		return nil, fmt.Errorf("waiting for Node %s: %w\n%s", h.NodeName, err, m.Log(ctx))
 	}
 	return node, err
+}
+
+var errSilent = errors.New("the kubelet hasn't reported since it was started")
+
+func (r *Run) heardSince(ctx context.Context, node *corev1.Node, start time.Time) error {
+	switch heartbeat := plan.ReadyCondition(node).LastHeartbeatTime.Time; {
+	case !heartbeat.Before(start):
+		return nil
+	case heartbeat.Before(start.Truncate(time.Second)):
+		return errSilent
+	}
+	// A heartbeat counts whole seconds, so this one may be the old kubelet's last. The Lease counts microseconds.
+	for backoff := await.Quick(); ; {
+		renewed, err := r.API.LeaseRenewed(ctx, node.Name)
+		if err == nil && renewed.After(start) {
+			return nil
+		}
+		if backoff.Pause(ctx) != nil {
+			return errors.Join(errSilent, err)
+		}
+	}
 }
 
 // awaitReady doesn't wait for a network plugin that nothing is going to install.

@@ -8,7 +8,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	core "k8s.io/api/core/v1"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -77,6 +79,12 @@ func (f *fleet) provisioning() {
 		require.Equal(f.t, processes[:2], f.processes(controller, worker))
 		f.requireAwkwardSettings(late, "second")
 
+		// This kubelet starts, and never reaches the API.
+		stop := f.reportToTheLast(late)
+		f.set(late, "environment: {HTTPS_PROXY: 'http://127.0.0.1:1'}")
+		f.fails(words("apply --yes --wait-timeout 3s"), "host "+late.Address+": roll workers: ", "hasn't reported since it was started")
+		stop()
+
 		// A flag that stops the kubelet is taken back by dropping it.
 		f.set(late, "installFlags: [--kubelet-extra-args=--no-such-flag=1]")
 		f.fails(words("apply --yes --wait-timeout 5s"), "host "+late.Address+": roll workers: ", "unknown flag: --no-such-flag")
@@ -129,6 +137,21 @@ func (f *fleet) provisioning() {
 		f.requireWhole()
 		f.api().createPod("again", func(*core.Pod) {})
 		f.api().runningOn("again")
+	})
+}
+
+// reportToTheLast keeps a Node's heartbeat current for as long as its present kubelet lives, as a busy one would.
+func (f *fleet) reportToTheLast(h *bed.Host) (stop func()) {
+	nodes, pid := f.api().CoreV1().Nodes(), f.sh(h, "pgrep -x kubelet")
+	return meanwhile(f.t, func(ctx context.Context) {
+		for {
+			now := time.Now().UTC().Format(time.RFC3339)
+			if _, err := h.Exec(ctx, "test -d /proc/"+pid); err != nil {
+				return
+			}
+			_, err := nodes.PatchStatus(ctx, h.Name, fmt.Appendf(nil, `{"status":{"conditions":[{"type":"Ready","lastHeartbeatTime":%q}]}}`, now))
+			assert.NoError(f.t, err)
+		}
 	})
 }
 

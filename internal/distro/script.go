@@ -63,11 +63,11 @@ func timed(out string, err error) (time.Time, error) {
 	if err != nil {
 		return time.Time{}, err
 	}
-	seconds, err := strconv.ParseInt(out, 10, 64)
+	nanoseconds, err := strconv.ParseInt(out, 10, 64)
 	if err != nil {
 		return time.Time{}, fmt.Errorf("the host gave no time: %w", err)
 	}
-	return time.Unix(seconds, 0), nil
+	return time.Unix(0, nanoseconds), nil
 }
 
 // edits is the arguments of the scripts' edit function, for each file that differs.

@@ -3,6 +3,7 @@ package kube
 import (
 	"context"
 	"errors"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -38,6 +39,15 @@ func (c *Client) AwaitNode(ctx context.Context, name string, check func(*corev1.
 			return nil, errors.Join(stop, lacking)
 		}
 	}
+}
+
+// LeaseRenewed tells when a Node's kubelet last renewed its Lease, by its host's clock.
+func (c *Client) LeaseRenewed(ctx context.Context, node string) (time.Time, error) {
+	lease, err := c.api.CoordinationV1().Leases(corev1.NamespaceNodeLease).Get(ctx, node, metav1.GetOptions{})
+	if err != nil || lease.Spec.RenewTime == nil {
+		return time.Time{}, err
+	}
+	return lease.Spec.RenewTime.Time, nil
 }
 
 // AwaitReady returns once the API server says that it is ready.

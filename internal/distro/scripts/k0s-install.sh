@@ -18,7 +18,7 @@ if [ -n "$exec_start" ]; then
 "
 	systemctl daemon-reload
 fi
-began=$(date +%s)
+began=$(date +%s%N)
 systemctl start "$service" || fail_with_log "$service" "k0s didn't start"
 come_up
 rm -- "$data/nodectl-unfinished"

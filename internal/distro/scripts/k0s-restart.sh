@@ -7,7 +7,7 @@ configure
 [ -z "$upgrades" ] || activate "$k0s"
 systemctl daemon-reload
 systemctl stop "$service"
-stopped=$(date +%s)
+stopped=$(date +%s%N)
 systemctl start "$service" || fail_with_log "$service" "k0s didn't start"
 come_up
 rm /var/lib/nodectl/restarting

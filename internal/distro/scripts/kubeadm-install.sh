@@ -18,7 +18,7 @@ done
 edit "$@"
 put /run/nodectl/kubeadm.yaml 600 "$config"
 put /run/nodectl/discovery.yaml 600 "$discovery"
-began=$(date +%s)
+began=$(date +%s%N)
 
 # What these checks refuse has changed nothing, so it leaves nothing to wipe.
 if [ "$verb" = init ]; then quietly kubeadm init phase preflight --config /run/nodectl/kubeadm.yaml; fi

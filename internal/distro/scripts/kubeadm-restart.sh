@@ -23,7 +23,7 @@ if [ -n "$new_environment" ]; then
 	systemctl try-restart containerd.service 2>/dev/null || :
 fi
 systemctl stop kubelet.service
-stopped=$(date +%s)
+stopped=$(date +%s%N)
 systemctl start kubelet.service
 # Its health port can be moved or closed, but a kubelet that has read its flags and config listens somewhere.
 listens() { ss -Hltnp | grep -q "pid=$pid,"; }
