@@ -19,6 +19,19 @@ func (r *Run) awaitAPI(ctx context.Context) error {
 	return r.API.AwaitReady(ctx)
 }
 
+// awaitReturn waits until a host that was restarted does all its work again.
+func (r *Run) awaitReturn(ctx context.Context, h *plan.Host, m *machine) error {
+	if isController(h) {
+		if err := r.poll(ctx, func() error { return m.Settled(ctx) }); err != nil {
+			return fmt.Errorf("%w\n%s", err, m.Log(ctx))
+		}
+	}
+	if err := r.awaitAPI(ctx); err != nil {
+		return err
+	}
+	return r.awaitReady(ctx, h, m)
+}
+
 // awaitNode waits for word from the kubelet that the run started, and not from the one before it, that passes a check.
 func (r *Run) awaitNode(ctx context.Context, h *plan.Host, m *machine, check func(*corev1.Node) error) (*corev1.Node, error) {
 	waiting, cancel := r.patiently(ctx)

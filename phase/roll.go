@@ -3,7 +3,6 @@ package phase
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -57,15 +56,10 @@ func (r *Run) roll(ctx context.Context, h *plan.Host, m *machine, job distro.Job
 			return err
 		}
 	}
-	if isController(h) {
-		if err := r.poll(ctx, func() error { return m.Settled(ctx) }); err != nil {
-			return fmt.Errorf("%w\n%s", err, m.Log(ctx))
-		}
-	}
-	if err := r.awaitAPI(ctx); err != nil {
+	if err := r.awaitReturn(ctx, h, m); err != nil {
 		return err
 	}
-	if err := r.awaitReady(ctx, h, m); err != nil {
+	if err := m.Restarted(ctx); err != nil {
 		return err
 	}
 	if err := r.restore(ctx, h); err != nil || h.Action != plan.Upgrade {

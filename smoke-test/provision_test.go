@@ -84,6 +84,7 @@ func (f *fleet) provisioning() {
 		f.set(late, "environment: {HTTPS_PROXY: 'http://127.0.0.1:1'}")
 		f.fails(words("apply --yes --wait-timeout 3s"), "host "+late.Address+": roll workers: ", "hasn't reported since it was started")
 		stop()
+		require.Contains(f.t, f.exits(2, "plan", "--detailed-exitcode").stdout, "an earlier restart didn't finish")
 
 		// A flag that stops the kubelet is taken back by dropping it.
 		f.set(late, "installFlags: [--kubelet-extra-args=--no-such-flag=1]")

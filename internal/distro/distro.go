@@ -21,7 +21,7 @@ type Distro interface {
 	Install(ctx context.Context, job Job) (time.Time, error)
 	// Invite, on a controller, makes the secret with which others join.
 	Invite(ctx context.Context, job Job, asController bool) (*Invitation, error)
-	// Restart brings the file's settings, and the job's version if any, into effect.
+	// Restart brings the file's settings, and the job's version if any, into effect. [Machine.Restarted] completes it.
 	Restart(ctx context.Context, job Job) (time.Time, error)
 	// Settled, on a controller that was restarted, fails for as long as its control plane may yet restart by itself.
 	Settled(ctx context.Context) error

@@ -47,6 +47,9 @@ func (m *Machine) Hook(ctx context.Context, point string, commands []string) err
 	return nil
 }
 
+// Restarted notes that the host is back. Until then, any run restarts it again before it disrupts another.
+func (m *Machine) Restarted(ctx context.Context) error { return m.run(ctx, "restarted") }
+
 // Log returns the end of the log that tells why a Node doesn't come up.
 func (m *Machine) Log(ctx context.Context) string {
 	out, _ := m.shell.Run(ctx, remote.Command{Script: script("log") + `log_tail "$1"`, Args: []string{m.unit()}})

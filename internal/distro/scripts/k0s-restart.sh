@@ -10,5 +10,4 @@ systemctl stop "$service"
 stopped=$(date +%s%N)
 systemctl start "$service" || fail_with_log "$service" "k0s didn't start"
 come_up
-rm /var/lib/nodectl/restarting
 echo "$stopped"

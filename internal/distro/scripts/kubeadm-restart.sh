@@ -28,5 +28,4 @@ systemctl start kubelet.service
 # Its health port can be moved or closed, but a kubelet that has read its flags and config listens somewhere.
 listens() { ss -Hltnp | grep -q "pid=$pid,"; }
 await kubelet.service 120 listens
-rm /var/lib/nodectl/restarting
 echo "$stopped"
