@@ -34,7 +34,7 @@ func filesShape(defs definitions) shape[[]File] {
 		set("sha256", "The digest that a URL's content must have.", sha256Digest(), func(f *fileEntry) *string { return &f.SHA256 }),
 		set("dst", "The path on the host, for one file.", line(), func(f *fileEntry) *string { return &f.Dst }),
 		set("dstDir", "The directory on the host.", line(), func(f *fileEntry) *string { return &f.dstDir }),
-		set("perm", "The file's mode, such as 0644. The default is the local file's, or else 0644.", permission(), func(f *fileEntry) *fs.FileMode { return &f.Perm }),
+		set("perm", "The file's mode, such as 0644. The default is the local file's, though never writable by all, or else 0644.", permission(), func(f *fileEntry) *fs.FileMode { return &f.Perm }),
 		set("dirPerm", "The mode of directories that are created. The default is 0755.", permission(), func(f *fileEntry) *fs.FileMode { return &f.DirPerm }),
 		set("user", "The owner.", owner, func(f *fileEntry) *string { return &f.User }),
 		set("group", "The owning group.", owner, func(f *fileEntry) *string { return &f.Group }),
@@ -105,9 +105,17 @@ func (e fileEntry) expand(d *decoder, hasData bool) ([]File, error) {
 		if !m.mode.IsRegular() || strings.ContainsFunc(m.rel, unicode.IsControl) {
 			return nil, fmt.Errorf("src: %s is not a regular file with a printable name", quote(m.path))
 		}
-		files[i] = e.file(m.path, m.rel, m.mode.Perm())
+		files[i] = e.file(m.path, m.rel, inheritedPerm(m.mode))
 	}
 	return files, nil
+}
+
+// inheritedPerm distrusts a mode that lets anyone write: Windows and FAT mounts report one for every file.
+func inheritedPerm(local fs.FileMode) fs.FileMode {
+	if local&0o002 != 0 {
+		local &^= 0o022
+	}
+	return local.Perm()
 }
 
 // file is the entry for one source, with the name and mode to use unless the entry gives its own.

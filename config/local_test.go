@@ -76,6 +76,17 @@ spec:
 	}, got)
 }
 
+func TestNoFileIsWritableByAllUnlessAsked(t *testing.T) {
+	dir := writeTree(t, map[string]string{"a": "", "cluster.yaml": onK0s(`files: [{src: a}, {src: a, dst: b, perm: "0666"}]`)})
+	for local, want := range map[os.FileMode]os.FileMode{0o666: 0o644, 0o777: 0o755, 0o664: 0o664} {
+		require.NoError(t, os.Chmod(dir+"/a", local))
+		c, err := loadPaths(nil, dir+"/cluster.yaml")
+		require.NoError(t, err)
+		files := c.Hosts[0].Files
+		require.Equal(t, []os.FileMode{want, 0o666}, []os.FileMode{files[0].Perm, files[1].Perm})
+	}
+}
+
 func TestManifests(t *testing.T) {
 	object := func(name string) string { return "{apiVersion: v1, kind: ConfigMap, metadata: {name: " + name + "}}" }
 	dir := writeTree(t, map[string]string{
