@@ -101,7 +101,11 @@ func (k *k0s) inspectSettings(installed argv.Flags) {
 	k.inspectService(k.service)
 	facts.Drift = append(facts.Drift, k.flagDrift(installed)...)
 	if facts.Controller {
-		facts.Drift = append(facts.Drift, k.configDrift()...)
+		drift, inert := k.configDrift()
+		facts.Drift = append(facts.Drift, drift...)
+		for _, path := range inert {
+			facts.Notices = append(facts.Notices, "config "+path+" has changed, but with dynamicConfig k0s takes it from the cluster: use k0s config edit")
+		}
 	}
 	switch {
 	case !k.report.has("k0s-fingerprint"):

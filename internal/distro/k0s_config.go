@@ -19,28 +19,29 @@ func (k *k0s) runsEtcd(doc document) bool {
 }
 
 // configDrift names where the host's config differs from the file's, other than in what is generated.
-func (k *k0s) configDrift() []string {
-	declared := k.fleet.cluster.K0s.Config
-	if len(declared) == 0 {
-		return nil
+// With dynamicConfig most of it lives in the cluster, and is inert: no restart would bring it into effect.
+func (k *k0s) configDrift() (drift, inert []string) {
+	if len(k.fleet.cluster.K0s.Config) == 0 {
+		return nil, nil
 	}
-	have, want := clone(parseDocument(k.report["k0s-config"])), k.configFor(nil, "")
-	have, want = specOf(have), specOf(want)
-	if isTrue(k.installed().Value(dynamicConfig)) {
-		// The rest lives in the cluster, and this file no longer counts for it.
-		have, want = nodeSettings(have), nodeSettings(want)
+	have, want := specOf(clone(parseDocument(k.report["k0s-config"]))), specOf(k.configFor(nil, ""))
+	if !isTrue(k.installed().Value(dynamicConfig)) {
+		return differences("config ", have, want), nil
 	}
-	return differences("config ", have, want)
+	drift = differences("config ", takeNodeSettings(have), takeNodeSettings(want))
+	return drift, differences("", have, want)
 }
 
 func specOf(doc document) document { return document{"spec": doc["spec"]} }
 
-func nodeSettings(doc document) document {
-	kept := document{}
+// takeNodeSettings moves out of doc the sections that k0s always reads from its file.
+func takeNodeSettings(doc document) document {
+	taken := document{}
 	for _, section := range []string{"api", "network", "storage"} {
-		put(kept, get(doc, "spec", section), "spec", section)
+		put(taken, get(doc, "spec", section), "spec", section)
+		drop(doc, "spec", section)
 	}
-	return kept
+	return taken
 }
 
 // configFor is the file's config, or else the cluster's, with this controller's own

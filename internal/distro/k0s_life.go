@@ -36,7 +36,10 @@ func (k *k0s) step(name, k0sConfig string, args ...string) step {
 
 // newConfig is the config that a job writes, if any.
 func (k *k0s) newConfig(job Job) string {
-	if !k.Role.IsController() || k.Facts.Stage == plan.Member && len(k.configDrift()) == 0 {
+	if !k.Role.IsController() {
+		return ""
+	}
+	if drift, _ := k.configDrift(); k.Facts.Stage == plan.Member && len(drift) == 0 {
 		return ""
 	}
 	return render(k.configFor(job.Controllers, k.guessedPrivateAddress()))

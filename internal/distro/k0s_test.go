@@ -58,6 +58,14 @@ func TestK0sDriftIsOnlyWhatDiffersInMeaning(t *testing.T) {
 	}
 }
 
+func TestDynamicConfigSaysWhatNoRestartWouldChange(t *testing.T) {
+	reply := strings.ReplaceAll(fixture(t, "k0s-controller"), "k0s controller ", "k0s controller --enable-dynamic-config=true ")
+	m, _ := observe(t, fmt.Sprintf(controllerFile, customNetwork+", api: {sans: [api.example.com]}, workerProfiles: [{name: small}]", ""), reply)
+	require.Equal(t, []string{"config spec.api.sans"}, m.Facts.Drift)
+	require.Len(t, m.Facts.Notices, 1)
+	require.Contains(t, m.Facts.Notices[0], "config spec.workerProfiles has changed")
+}
+
 func TestFloatingAddressIsNoDrift(t *testing.T) {
 	reply := strings.Replace(fixture(t, "k0s-worker"), "BOUNDARY addresses\n", "BOUNDARY addresses\n2: eth0 inet 10.77.9.9/32 scope global\n", 1)
 	m, _ := observe(t, fmt.Sprintf(workerFile, "privateInterface: eth0"), reply)

@@ -48,7 +48,7 @@ func FromKubeconfig(path, kubeContext string) (*Client, error) {
 	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: kubeContext})
 	config, err := loader.ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
-		return nil, errors.New("no cluster to talk to: pass --kubeconfig, or list a controller with an ssh address")
+		return nil, errors.New("no cluster to talk to: pass --kubeconfig, or a file with -c that lists a controller with an ssh address")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
