@@ -103,7 +103,7 @@ func (r *Run) stage(ctx context.Context) error {
 		}
 		// The machine's list is the plan's, unless a wipe has added to it.
 		for _, file := range m.Facts.StaleFiles {
-			if err := m.Upload(ctx, file); err != nil {
+			if err := m.Upload(ctx, file.File); err != nil {
 				return err
 			}
 		}

@@ -90,6 +90,7 @@ func TestSingleHostFromLocalFiles(t *testing.T) {
 			fmt.Sprintf(`files: [{src: config.toml, dstDir: /etc/containerd}, {src: "%s/motd", dst: "a b/$$x%%y", perm: "0640", user: ops}]`, bed.MirrorURL)))
 	}
 	declare("--v=1", "", "kubeletHealthChek")
+	require.Contains(t, s.ok("plan").stdout, "+ file a b/$x%y")
 	s.fails(words("apply"), "host renamed: stage: kubeadm refuses spec.kubeadm.config", `unknown field "timeouts.kubeletHealthChek"`)
 	declare("--v=1", "api.invalid", "kubeletHealthCheck")
 	s.fails(words("apply"), "https://api.invalid:6443 doesn't resolve on this host")
@@ -106,7 +107,7 @@ func TestSingleHostFromLocalFiles(t *testing.T) {
 	require.Equal(t, "hello\n640 ops", s.sh(h, `cd /home/ops; cat 'a b/$x%y'; stat -c '%a %U' 'a b/$x%y'`))
 
 	s.sh(h, `echo edited >'/home/ops/a b/$x%y'`)
-	require.Contains(t, s.ok("apply").stdout, "+ file a b/$x%y")
+	require.Contains(t, s.ok("apply").stdout, "~ file a b/$x%y")
 	s.settled()
 	require.Contains(t, s.ok("kubeconfig").stdout, "server: https://"+h.Address+":6443")
 }

@@ -8,20 +8,21 @@ import (
 	"strings"
 
 	"github.com/nodectl/nodectl/config"
+	"github.com/nodectl/nodectl/internal/plan"
 )
 
 // originNote is where the host notes the URL and digest of a downloaded file, to save downloading it to compare.
 func originNote(file config.File) string { return "/var/lib/nodectl/files/" + digestOf(file.Dst) }
 
-func (m *Machine) staleFiles() ([]config.File, error) {
-	var stale []config.File
+func (m *Machine) staleFiles() ([]plan.Upload, error) {
+	var stale []plan.Upload
 	for _, file := range m.Files {
 		current, err := m.upToDate(file)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", file.Pos, err)
 		}
 		if !current {
-			stale = append(stale, file)
+			stale = append(stale, plan.Upload{File: file, Replaces: m.report["stat "+file.Dst] != ""})
 		}
 	}
 	return stale, nil

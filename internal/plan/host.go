@@ -53,7 +53,7 @@ type Host struct {
 	// Keys are what a new Node gets through the API.
 	Keys []Change
 	// Uploads are the declared files that differ on the host.
-	Uploads []config.File
+	Uploads []Upload
 }
 
 // Pending reports whether the host would change.

@@ -77,7 +77,7 @@ type Facts struct {
 	// Drift names the settings that differ from the file and need a restart.
 	Drift []string
 	// StaleFiles are the declared files that differ.
-	StaleFiles []config.File
+	StaleFiles []Upload
 	// Obstacles are what would stop an install or upgrade.
 	Obstacles []error
 	// Foreign is why the host is not the file's to change, not even by a reset.
@@ -102,4 +102,10 @@ func ClusterID(caPEM []byte) string {
 	}
 	sum := sha256.Sum256(block.Bytes)
 	return hex.EncodeToString(sum[:])
+}
+
+// Upload is a declared file that the host lacks, or has otherwise.
+type Upload struct {
+	config.File
+	Replaces bool
 }

@@ -43,7 +43,11 @@ func (s Style) hostBlock(h *plan.Host) string {
 		}
 	}
 	for _, file := range h.Uploads {
-		out.linef(green, "  + file %s", file.Dst)
+		if file.Replaces {
+			out.linef(yellow, "  ~ file %s", file.Dst)
+		} else {
+			out.linef(green, "  + file %s", file.Dst)
+		}
 	}
 	return out.String() + s.changeLines("install ", h.Flags) + s.changeLines("", h.Keys)
 }
