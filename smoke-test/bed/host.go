@@ -171,7 +171,8 @@ func (h *Host) boot(ctx context.Context, log string) error {
 	if err != nil {
 		return err
 	}
-	if _, err := h.Exec(ctx, "systemctl start multi-user.target ssh.service"); err != nil {
+	// The socket is there a moment before systemd listens on it.
+	if _, err := h.Exec(ctx, "until systemctl show-environment; do sleep 0.02; done; systemctl start multi-user.target ssh.service"); err != nil {
 		return err
 	}
 	return os.WriteFile(filepath.Join(h.dir, pidFile), []byte(pid), 0o600)
