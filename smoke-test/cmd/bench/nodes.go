@@ -128,6 +128,10 @@ func (b *bench) nodes(ctx context.Context, n int) error {
 		if err := s.race(fmt.Sprintf("a new label value on each of %d Nodes", n), s.rounds, edit...); err != nil {
 			return err
 		}
+		// Whoever came last may have left other values than the files declare.
+		if _, _, err := s.lap(edit[len(edit)-1]); err != nil {
+			return err
+		}
 		if err := s.race(fmt.Sprintf("nothing to do, %d Nodes", n), s.rounds, idle...); err != nil {
 			return err
 		}

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"slices"
@@ -37,8 +38,11 @@ func (b *bench) local(ctx context.Context, program string, args ...string) *exec
 // race runs the contenders in turn, round after round, and compares each with the first.
 func (b *bench) race(work string, rounds int, contenders ...contender) error {
 	times, peaks := make([][]time.Duration, len(contenders)), make([]int, len(contenders))
+	// The order changes, since a patch costs the server more when it takes a label from another writer's apply.
+	order := rand.New(rand.NewPCG(0, 0))
 	for range rounds {
-		for i, c := range contenders {
+		for _, i := range order.Perm(len(contenders)) {
+			c := contenders[i]
 			took, peak, err := b.lap(c)
 			if err != nil {
 				return fmt.Errorf("%s, %s: %w", work, c.name, err)
