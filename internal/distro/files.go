@@ -21,8 +21,12 @@ func (m *Machine) staleFiles() ([]plan.Upload, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", file.Pos, err)
 		}
-		if !current {
-			stale = append(stale, plan.Upload{File: file, Replaces: m.report["stat "+file.Dst] != ""})
+		switch {
+		case current:
+		case m.report["stat "+file.Dst] == "":
+			stale = append(stale, plan.Upload{File: file, Op: plan.Add})
+		default:
+			stale = append(stale, plan.Upload{File: file, Op: plan.Update})
 		}
 	}
 	return stale, nil

@@ -39,8 +39,10 @@ func (k *k0s) newConfig(job Job) string {
 	if !k.Role.IsController() {
 		return ""
 	}
-	if drift, _ := k.configDrift(); k.Facts.Stage == plan.Member && len(drift) == 0 {
-		return ""
+	if k.Facts.Stage == plan.Member {
+		if drift, _ := k.configDrift(); len(drift) == 0 {
+			return ""
+		}
 	}
 	return render(k.configFor(job.Controllers, k.guessedPrivateAddress()))
 }

@@ -107,5 +107,5 @@ func ClusterID(caPEM []byte) string {
 // Upload is a declared file that the host lacks, or has otherwise.
 type Upload struct {
 	config.File
-	Replaces bool
+	Op Op
 }

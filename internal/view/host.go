@@ -43,11 +43,8 @@ func (s Style) hostBlock(h *plan.Host) string {
 		}
 	}
 	for _, file := range h.Uploads {
-		if file.Replaces {
-			out.linef(yellow, "  ~ file %s", file.Dst)
-		} else {
-			out.linef(green, "  + file %s", file.Dst)
-		}
+		sign, c := signOf(file.Op)
+		out.linef(c, "  %s file %s", sign, file.Dst)
 	}
 	return out.String() + s.changeLines("install ", h.Flags) + s.changeLines("", h.Keys)
 }
