@@ -13,7 +13,7 @@ checked := CGO_ENABLED=1 GOFLAGS="$$(go env GOFLAGS) -race"
 build:
 	CGO_ENABLED=0 go build -buildvcs=auto -o bin/nodectl ./cmd/nodectl
 
-# Vetting is left to lint: it analyses every dependency, which takes about a minute from a cold cache.
+# Vetting is left to lint, since from a cold cache it analyses every dependency.
 test:
 	smoke-test/packages.sh
 	@echo "With hosts, the smoke tests take over ten minutes and print nothing until they end."

@@ -38,7 +38,7 @@ func (b *bench) local(ctx context.Context, program string, args ...string) *exec
 // race runs the contenders in turn, round after round, and compares each with the first.
 func (b *bench) race(work string, rounds int, contenders ...contender) error {
 	times, peaks := make([][]time.Duration, len(contenders)), make([]int, len(contenders))
-	// The order changes, since a patch costs the server more when it takes a label from another writer's apply.
+	// The order changes, since a contender's time depends on which one ran before it.
 	order := rand.New(rand.NewPCG(0, 0))
 	for range rounds {
 		for _, i := range order.Perm(len(contenders)) {
