@@ -1,0 +1,97 @@
+// Package outline reads the structure of YAML text without building a tree.
+//
+// yaml.v3 says nothing about a document until it has built all of it, in twenty
+// times the memory of its text. This reader follows the same grammar in bounded
+// memory, so that a text can be measured first. It decodes no value and names no
+// mistake: where the text isn't YAML, it stops or reads on, and leaves that to yaml.v3.
+package outline
+
+// Place is where a node starts.
+type Place struct {
+	Offset int
+	// Depth is how many lists and maps are around the node. For the first key
+	// of a map without braces it is one short, since only the colon reveals the map.
+	Depth int
+	// Anchored is set wherever an alias could reach the node.
+	Anchored bool
+}
+
+// A Folder works out a value for each node from the values of the nodes in it.
+type Folder[V any] interface {
+	// Scalar gets the text as it is written, less its quotes or block header.
+	Scalar(at Place, text string) V
+	// Alias gets the anchored node's value, or the zero V where none is known.
+	Alias(at Place, anchored V) V
+	// Open returns the value of a list or map that has nothing in it yet.
+	Open(at Place, isList bool) V
+	Item(list, item V) V
+	Pair(mapping, key, value V) V
+	Document(root V)
+	// Property tells of an anchor or a tag, before the node that has it.
+	Property(at Place)
+}
+
+// MaxDepth is the nesting at which a Reader stops.
+const MaxDepth = 1000
+
+// A Reader takes a Folder through one text.
+type Reader[V any] struct {
+	cursor
+	folder  Folder[V]
+	anchors anchors[V]
+	// depth and inProperties count the collections, and the nodes with an anchor or a tag, that are open.
+	depth, inProperties int
+}
+
+// NewReader takes UTF-8 with no byte-order mark.
+func NewReader[V any](text string, folder Folder[V]) *Reader[V] {
+	return &Reader[V]{cursor: newCursor(text), folder: folder, anchors: newAnchors[V]()}
+}
+
+// Fold reads each document of the text.
+func (r *Reader[V]) Fold() {
+	for r.skipBlanks(); !r.atEnd(); r.skipBlanks() {
+		switch {
+		case r.atMarker():
+			r.pos += len("---")
+		case r.atDirective():
+			r.skipLine()
+		default:
+			r.folder.Document(r.blockNode(-1, false))
+			if r.skipBlanks(); !r.atDocumentEnd() {
+				r.Stop()
+			}
+		}
+	}
+}
+
+// Stop skips the rest of the text, so that Fold only closes what is open. The Folder may call it.
+func (r *Reader[V]) Stop() { r.pos = len(r.text) }
+
+func (r *Reader[V]) place() Place { return Place{r.pos, r.depth, r.inProperties > 0} }
+
+func (r *Reader[V]) empty() V { return r.folder.Scalar(r.place(), "") }
+
+// open starts a list or map. The caller lowers depth when that ends.
+func (r *Reader[V]) open(at Place, isList bool) V {
+	if r.depth++; r.depth > MaxDepth {
+		r.Stop()
+	}
+	return r.folder.Open(at, isList)
+}
+
+// withProperties takes an anchor or a tag, and reads the node that has it.
+func (r *Reader[V]) withProperties(read func() V) V {
+	at := r.place()
+	name := r.properties()
+	r.folder.Property(at)
+	// Each level can have two lines of them, so more is no YAML and would only use up the stack.
+	if r.inProperties++; r.inProperties > 2*MaxDepth {
+		r.Stop()
+	}
+	value := read()
+	if r.inProperties--; name != "" {
+		r.anchors.define(name, at.Offset, value)
+	}
+	return value
+}
