@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"maps"
 	"math"
 	"strings"
@@ -23,9 +24,8 @@ func (d *decoder) document(n *yaml.Node) Document {
 // jsonValue builds a value of the types that Kubernetes' unstructured objects hold.
 func (d *decoder) jsonValue(n *yaml.Node) any {
 	if n = follow(n); d.shared[n] {
-		// Long text counts for more, as it is written out at each use.
-		if d.aliased += 1 + len(n.Value)/128; d.aliased > maxAliased {
-			d.haltf(d.pos(n), "aliases add more than %d values to the documents; write them with fewer", maxAliased)
+		if d.aliased += weight(n.Value); d.aliased > maxAliased {
+			d.haltf(d.pos(n), "%v", errTooAliased)
 		}
 	}
 	switch {
@@ -140,6 +140,7 @@ func (d *decoder) addObject(c *Cluster, n *yaml.Node) {
 func (d *decoder) addManifestFiles(c *Cluster, paths []placed[string]) {
 	defer func(source Source) { d.source, d.verbatim = source, false }(d.source)
 	d.verbatim = true
+	var sources []Source
 	seen, room := map[string]bool{}, MaxSize
 	for _, path := range paths {
 		if path.value == "" || isURL(path.value) {
@@ -154,15 +155,23 @@ func (d *decoder) addManifestFiles(c *Cluster, paths []placed[string]) {
 				continue
 			}
 			seen[m.path] = true
-			if d.source, err = readSource(m.path, nil, room); err != nil {
-				d.errorf(path.pos, "manifests: %v", err)
+			source, err := readSource(m.path, nil, room)
+			if err != nil {
+				if d.errorf(path.pos, "manifests: %v", err); errors.Is(err, errTooLarge) {
+					return
+				}
 				continue
 			}
-			room -= len(d.source.Data)
-			documents, _ := d.parse()
-			for _, n := range documents {
-				d.addManifest(c, n)
-			}
+			sources, room = append(sources, source), room-len(source.Data)
+		}
+	}
+	if !d.admit(sources) {
+		return
+	}
+	for _, d.source = range sources {
+		documents, _ := d.parse()
+		for _, n := range documents {
+			d.addManifest(c, n)
 		}
 	}
 }

@@ -1,7 +1,9 @@
 package config
 
 import (
+	"encoding/binary"
 	"fmt"
+	"path/filepath"
 	"reflect"
 	"runtime"
 	"strings"
@@ -63,28 +65,66 @@ func TestSharedAnchorIsDecodedOnce(t *testing.T) {
 	require.Less(t, cost, aCopyForEachHost/3)
 }
 
-func TestLimits(t *testing.T) {
-	bomb := func(first, next string) string {
-		text := "x-0: &a0 " + first + "\n"
-		for i := 1; i < 12; i++ {
-			text += fmt.Sprintf("x-%d: &a%[1]d "+next+"\n", i, strings.Repeat(fmt.Sprintf("*a%d, ", i-1), 9))
-		}
-		return text
+// bomb is anchors a0 to a11, each of which names the one before it nine times.
+func bomb(first, next string) string {
+	text := "x-0: &a0 " + first + "\n"
+	for i := 1; i < 12; i++ {
+		text += fmt.Sprintf("x-%d: &a%[1]d "+next+"\n", i, strings.Repeat(fmt.Sprintf("*a%d, ", i-1), 9))
 	}
+	return text
+}
+
+func pastALimit() []badFile {
 	chain := "x-0: &a0 []\n"
 	for i := 1; i < 200; i++ {
 		chain += fmt.Sprintf("x-%d: &a%[1]d [*a%d]\n", i, i-1)
 	}
-	for _, bad := range []badFile{
-		{strings.Repeat("#", MaxSize+1), "larger than 64 MiB"},
-		{"spec: " + strings.Repeat("[", 200) + strings.Repeat("]", 200), "nested more than 100"},
-		{"spec: " + strings.Repeat("[", 100_000), "max depth"},
-		{chain, "nested more than 100"},
+	const object = "---\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: m}\n"
+	return []badFile{
+		{"spec: " + strings.Repeat("[", 200) + strings.Repeat("]", 200), "f:1:107: values are nested more than 100"},
+		{"spec:\n" + strings.Repeat("- ", 200), "f:2:201: values are nested more than 100"},
+		{chain, "f:101:15: values are nested more than 100"},
 		{bomb("[a]", "[%[2]s]") + inSpec("k0s: {config: {a: *a11}}"), "aliases add more than"},
+		{"x-a: &a [" + strings.Repeat("a, ", 1000) + "]\n" + strings.Repeat(object+"data: ["+strings.Repeat("*a, ", 100)+"]\n", 6), "aliases add more than"},
 		{bomb("{a: b}", "{<<: [%[2]s]}"), "copy more than"},
 		{fleet(4000, 4000, mergingHost), "copy more than"},
 		{fleet(4000, 4000, "    - {hostname: n%d, labels: [*big, a=b]}\n"), "copy more than"},
-		{fleet(6000, 2000, "    - {hostname: n%d, labels: *big, annotations: [a=b]}\n"), "copy more than"},
+		{"x-a: &a " + strings.Repeat("a=b,", 4000) + "\nx-b: [" + strings.Repeat("*a, ", 4000) + "]", "copy more than"},
+	}
+}
+
+func TestLimitsAreCheckedBeforeAnythingIsParsed(t *testing.T) {
+	large := Source{Name: "large", Data: []byte(fleet(10_000, 1, typicalHost))}
+	for _, bad := range append(pastALimit(), badFile{"spec: " + strings.Repeat("[", 100_000), "nested more than 100"}) {
+		for _, data := range [][]byte{[]byte(bad.text), []byte(inUTF16(bad.text, binary.LittleEndian))} {
+			cost := allocated(func() {
+				_, err := Load([]Source{large, {Name: "f", Data: data}}, nil)
+				require.ErrorContains(t, err, bad.want)
+			})
+			require.Less(t, cost, uint64(2*(len(large.Data)+len(data))), "a parse takes twenty times the text: %s", bad.want)
+		}
+	}
+}
+
+func TestLimitsHoldWhereTheSkimForgetsAnAnchor(t *testing.T) {
+	forget := "x-many: [" + repeat(100_001, "&m%d , ") + "]\n"
+	for _, bad := range []badFile{
+		{"x-a: &a " + strings.Repeat("[", 60) + strings.Repeat("]", 60) + "\n" + forget + "x-b: " + strings.Repeat("[", 60) + "*a" + strings.Repeat("]", 60), "nested more than 100"},
+		{bomb("[a]", "[%[2]s]") + forget + inSpec("k0s: {config: {a: *a11}}"), "aliases add more than"},
+		{strings.Replace(fleet(4000, 4000, mergingHost), "spec:", forget+"spec:", 1), "copy more than"},
+	} {
+		sources := []Source{{Data: []byte(bad.text)}}
+		require.NoError(t, CheckLimits(sources))
+		_, err := Load(sources, nil)
+		require.ErrorContains(t, err, bad.want)
+	}
+}
+
+func TestLimits(t *testing.T) {
+	for _, bad := range []badFile{
+		{strings.Repeat("#", MaxSize+1), "larger than 64 MiB"},
+		{"[" + strings.Repeat("a,", maxValues), "more than 12000000 keys and values"},
+		{fleet(6000, 2000, "    - {hostname: n%d, labels: [apply: *big, a=b]}\n"), "copy more than"},
 		{fleet(2000, 1, "    - {hostname: n%d, bad: 1}\n"), "stopped after 1000 problems"},
 	} {
 		sources := []Source{{Name: "f", Data: []byte(bad.text)}}
@@ -94,6 +134,33 @@ func TestLimits(t *testing.T) {
 		})
 		require.Less(t, cost, uint64(200<<20), bad.want)
 	}
+}
+
+func TestFilesAtALimitOpen(t *testing.T) {
+	list := func(items int, item string) string { return "[" + strings.Repeat(item+", ", items) + "]" }
+	for name, text := range map[string]string{
+		"depth":   "x-a: " + strings.Repeat("[", maxDepth) + strings.Repeat("]", maxDepth),
+		"copies":  "x-a: &a " + strings.Repeat(",a", 10_000)[1:] + ",\nx-b: " + list(maxCopies/10_000, "*a"),
+		"aliased": "x-a: &a " + list(999, "a") + "\n---\n{apiVersion: v1, kind: A, metadata: {name: a}, a: " + list(maxAliased/1000, "*a") + "}",
+		// What hosts share isn't written out, whatever the header says.
+		"header":   "apiVersion: 'nodectl/v1'\n" + fleet(1000, 1000, sharingHost),
+		"variable": "apiVersion: ${UNSET:-nodectl/v1}\n" + fleet(1000, 1000, sharingHost),
+		"text":     "x-a: |\n  " + strings.Repeat("[", 200) + "\nx-b: a" + strings.Repeat("[", 200) + " # " + strings.Repeat("[", 200),
+	} {
+		_, err := tryLoad(text)
+		require.NoError(t, err, name)
+	}
+}
+
+func TestManifestsAreCheckedBeforeAnyIsParsed(t *testing.T) {
+	large := repeat(20_000, "--- {apiVersion: v1, kind: A, metadata: {name: a%d}}\n")
+	dir := writeTree(t, map[string]string{"c.yaml": inSpec("manifests: [m]"), "m/a.yaml": large, "m/b.yaml": "apiVersion: v1\n" + bomb("[a]", "[%[2]s]")})
+	cost := allocated(func() {
+		_, err := loadPaths(nil, filepath.Join(dir, "c.yaml"))
+		require.ErrorContains(t, err, "b.yaml:13:")
+		require.ErrorContains(t, err, "aliases add more than")
+	})
+	require.Less(t, cost, uint64(4*len(large)))
 }
 
 func FuzzLoad(f *testing.F) {

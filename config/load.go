@@ -41,12 +41,11 @@ type document struct {
 
 // sortDocuments parses the sources and tells the cluster's document from the others.
 func (d *decoder) sortDocuments(sources []Source) (own document, others []document) {
-	size, complete := 0, true
+	if !d.admit(sources) {
+		return document{}, nil
+	}
+	complete := true
 	for _, d.source = range sources {
-		if size += len(d.source.Data); size > MaxSize {
-			d.haltf(Position{d.source.Name, 1, 1}, "%v", errTooLarge)
-			return document{}, nil
-		}
 		roots, ok := d.parse()
 		complete = complete && ok
 		for _, root := range roots {

@@ -49,6 +49,14 @@ func fullFile(t require.TestingT) string {
 	return string(data)
 }
 
+func inUTF16(text string, order binary.AppendByteOrder) string {
+	var out []byte
+	for _, unit := range utf16.Encode([]rune("\ufeff" + text)) {
+		out = order.AppendUint16(out, unit)
+	}
+	return string(out)
+}
+
 // writeTree makes a directory of files with mode 0640.
 func writeTree(t *testing.T, files map[string]string) string {
 	dir := t.TempDir()
@@ -93,18 +101,11 @@ func TestLoadFullFile(t *testing.T) {
 
 func TestSavedAnotherWay(t *testing.T) {
 	clean := fullFile(t)
-	inUTF16 := func(order binary.AppendByteOrder) string {
-		var out []byte
-		for _, unit := range utf16.Encode([]rune("\ufeff" + clean)) {
-			out = order.AppendUint16(out, unit)
-		}
-		return string(out)
-	}
 	for name, text := range map[string]string{
 		"CRLF":            strings.ReplaceAll(clean, "\n", "\r\n"),
 		"BOM":             "\ufeff" + clean,
-		"UTF-16LE":        inUTF16(binary.LittleEndian),
-		"UTF-16BE":        inUTF16(binary.BigEndian),
+		"UTF-16LE":        inUTF16(clean, binary.LittleEndian),
+		"UTF-16BE":        inUTF16(clean, binary.BigEndian),
 		"empty documents": clean + "---\n---\n# nothing\n...\n",
 		"empty sections":  clean + "      taints:\n      annotations: {apply: }\n      files: []\n  options:\n  manifests:\n",
 		"comments":        strings.ReplaceAll(clean, "\n", " # 集群 кластер عنقود 🚀 $UNSET\n"),

@@ -10,10 +10,16 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	textunicode "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	"gopkg.in/yaml.v3"
 )
+
+// admit reports whether the sources are within the limits that can be checked before parsing.
+func (d *decoder) admit(sources []Source) bool {
+	if problem, found := errors.AsType[Problem](CheckLimits(sources)); found {
+		d.haltf(problem.Pos, "%s", problem.Message)
+	}
+	return !d.halted
+}
 
 // parse returns the documents of the current source that aren't empty, and
 // whether all of it could be read.
@@ -51,13 +57,8 @@ func (d *decoder) syntaxError(err error) {
 		line, _ := strconv.Atoi(m[1])
 		pos.Line, message = max(line, 1), m[2]
 	}
-	decoded, _, _ := transform.Bytes(textunicode.BOMOverride(transform.Nop), d.source.Data)
-	text := string(decoded)
-	at := func(offset int) Position {
-		before := text[:max(offset, 0)]
-		lineStart := strings.LastIndexByte(before, '\n') + 1
-		return Position{pos.File, strings.Count(before, "\n") + 1, utf8.RuneCountInString(before[lineStart:]) + 1}
-	}
+	text := d.source.text()
+	at := func(offset int) Position { return positionAt(pos.File, text, max(offset, 0)) }
 	// The line that yaml.v3 names can be a little off.
 	near := func(re *regexp.Regexp) (Position, bool) {
 		start := 0

@@ -1,11 +1,16 @@
 package config
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // Source is the content of one file.
@@ -17,7 +22,13 @@ type Source struct {
 	Data []byte
 }
 
-var errTooLarge = fmt.Errorf("the input is larger than %d MiB", MaxSize>>20)
+// text is the content as UTF-8, without a byte-order mark. It ends just past MaxSize.
+func (s Source) text() string {
+	var text strings.Builder
+	text.Grow(min(len(s.Data)*3/2, MaxSize+1)) // UTF-16 can grow by half.
+	_, _ = io.CopyN(&text, transform.NewReader(bytes.NewReader(s.Data), unicode.BOMOverride(transform.Nop)), MaxSize+1)
+	return text.String()
+}
 
 // Read reads files, globs and the YAML files under directories, each once. The path - is stdin.
 // In directories it also takes the files with the other extensions.
@@ -53,7 +64,7 @@ func Read(paths []string, stdin io.Reader, extensions ...string) ([]Source, erro
 }
 
 func readSource(path string, stdin io.Reader, room int) (Source, error) {
-	source, reader := Source{Name: "<stdin>"}, stdin
+	source, reader, size := Source{Name: "<stdin>"}, stdin, int64(room)
 	if path != "-" {
 		file, err := os.Open(path)
 		if err != nil {
@@ -63,11 +74,13 @@ func readSource(path string, stdin io.Reader, room int) (Source, error) {
 		source, reader = Source{Name: path}, file
 		// A pipe, as <(command) gives, has no directory of its own.
 		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
-			source.Dir = filepath.Dir(path)
+			source.Dir, size = filepath.Dir(path), min(info.Size(), size)
 		}
 	}
-	var err error
-	if source.Data, err = io.ReadAll(io.LimitReader(reader, int64(room)+1)); err == nil && len(source.Data) > room {
+	// A buffer that had to grow would take three times the memory. What stays unused of this one takes none.
+	data := bytes.NewBuffer(make([]byte, 0, size+2*bytes.MinRead))
+	_, err := data.ReadFrom(io.LimitReader(reader, int64(room)+1))
+	if source.Data = data.Bytes(); err == nil && len(source.Data) > room {
 		err = errTooLarge
 	}
 	if err != nil {

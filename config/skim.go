@@ -1,0 +1,103 @@
+package config
+
+import (
+	"strings"
+
+	"github.com/nodectl/nodectl/internal/outline"
+)
+
+// CheckLimits refuses sources that are past a limit on size, nesting or aliases, in a
+// small part of the time and memory that parsing them would take. The error is a [Problem].
+func CheckLimits(sources []Source) error {
+	var s skimmer
+	size := 0
+	for _, source := range sources {
+		text := source.text()
+		if size += max(len(source.Data), len(text)); size > MaxSize {
+			return Problem{Position{source.Name, 1, 1}, errTooLarge.Error()}
+		}
+		s.reader = outline.NewReader(text, &s)
+		if s.reader.Fold(); s.fault != nil {
+			return Problem{positionAt(source.Name, text, s.faultAt), s.fault.Error()}
+		}
+	}
+	return nil
+}
+
+// skimmer measures the outline of a text. It stops at the first limit that is passed.
+type skimmer struct {
+	reader                  *outline.Reader[extent]
+	values, copies, aliased int
+	// inConfig is how many values aliases add to a distribution's config in this document.
+	inConfig int32
+	// Of the nodes' places and texts, only the latest is kept.
+	last     int
+	lastText string
+
+	fault   error
+	faultAt int
+}
+
+func (s *skimmer) check(within bool, fault error) {
+	if !within && s.fault == nil {
+		s.fault, s.faultAt = fault, s.last
+		s.reader.Stop()
+	}
+}
+
+func (s *skimmer) reach(at outline.Place, text string, depth int) {
+	s.last, s.lastText = at.Offset, text
+	s.values++
+	s.check(s.values <= maxValues, errTooMany)
+	s.check(at.Depth+depth <= maxDepth, errTooDeep)
+}
+
+func (s *skimmer) spend(copies int) {
+	s.copies += copies
+	s.check(s.copies <= maxCopies, errTooCopied)
+}
+
+func (s *skimmer) Scalar(at outline.Place, text string) extent {
+	s.reach(at, text, 0)
+	return scalarExtent(text, at.Anchored)
+}
+
+func (s *skimmer) Alias(at outline.Place, anchored extent) extent {
+	s.reach(at, "", anchored.depth())
+	return anchored.byAlias()
+}
+
+func (s *skimmer) Open(at outline.Place, list bool) extent {
+	s.reach(at, "", 0)
+	return emptyExtent(list)
+}
+
+func (s *skimmer) Property(at outline.Place) { s.reach(at, "", 0) }
+
+func (s *skimmer) Item(list, item extent) extent {
+	list, copies := list.withItem(item)
+	s.spend(copies)
+	return list
+}
+
+func (s *skimmer) Pair(mapping, key, value extent) extent {
+	mapping, copies := mapping.withPair(key, value)
+	s.spend(copies)
+	switch {
+	case key.is(configKey):
+		s.inConfig = max(s.inConfig, value.aliased)
+		s.check(value.aliased <= maxAliased, errTooAliased)
+	case key.is(apiVersionKey) && s.lastText != "" && !strings.Contains(s.lastText, "$") && !ownAPIVersion.MatchString(s.lastText):
+		return mapping.marked(otherObject)
+	}
+	return mapping
+}
+
+// Document counts the aliases that will be written out. The cluster's own share their value, outside of config.
+func (s *skimmer) Document(root extent) {
+	if s.values++; !root.is(otherObject) {
+		root.aliased = s.inConfig
+	}
+	s.aliased, s.inConfig = s.aliased+int(root.aliased), 0
+	s.check(s.aliased <= maxAliased, errTooAliased)
+}
