@@ -37,11 +37,12 @@ func (d *decoder) checkUnreachable(h hostDraft) {
 	if h.Reset {
 		return
 	}
-	if len(h.Rules.Install) > 0 {
-		d.errorf(h.Rules.Install[0].Pos, "install writes kubelet flags, and this host has no transport; move its entries to apply, or add ssh")
+	installs := slices.IndexFunc(h.Rules, func(r Rules) bool { return len(r.Install) > 0 })
+	if installs >= 0 {
+		d.errorf(h.Rules[installs].Install[0].Pos, "install writes kubelet flags, and this host has no transport; move its entries to apply, or add ssh")
 	}
 	for _, e := range h.own {
-		if e.needs != anyDistro || e.name == "installFlags" && len(h.Rules.Install) == 0 {
+		if e.needs != anyDistro || e.name == "installFlags" && installs < 0 {
 			d.errorf(d.pos(e.key), "%s needs a way to the host; add ssh, or remove it", e.name)
 		}
 	}
@@ -54,7 +55,8 @@ func (d *decoder) checkTopology(c *Cluster, pos Position) {
 		if h.Role == Single && len(c.Hosts) > 1 {
 			d.errorf(h.Pos, "role single is a cluster of one host, and the file has %d; use controller+worker", len(c.Hosts))
 		}
-		if own := cmp.Or(first(h.Rules.Apply), first(h.Rules.Install), first(h.Rules.Delete)); own != nil && !c.HasNode(h) {
+		if !h.Rules.Empty() && !c.HasNode(h) {
+			own := cmp.Or(first(h.Rules[0].Apply), first(h.Rules[0].Install), first(h.Rules[0].Delete))
 			d.errorf(own.Pos, "a plain k0s controller has no Node for %s %s; remove it, or use role controller+worker", own.Kind, own.Name)
 		}
 		if h.Role.IsController() && !h.Reset {

@@ -30,14 +30,19 @@ func (d *decoder) checkLayering(c *Cluster) {
 		groups[g] = &Group{Name: g.Name, Rules: narrow(g.Rules)}
 	}
 	type combination struct {
-		groups                 **Group
-		install, apply, delete *Entry
-		reachable              bool
+		groups    **Group
+		lists     [kindCount][verbCount]*Entry
+		reachable bool
 	}
 	checked := map[combination]bool{}
 	for _, h := range c.Hosts {
-		rules := narrow(h.Rules)
-		key := combination{first(h.Groups), first(rules.Install), first(rules.Apply), first(rules.Delete), h.Reachable()}
+		var rules OwnRules
+		key := combination{groups: first(h.Groups), reachable: h.Reachable()}
+		for i, own := range h.Rules {
+			if own = narrow(own); !own.Empty() {
+				rules, key.lists[i] = append(rules, own), [...]*Entry{first(own.Install), first(own.Apply), first(own.Delete)}
+			}
+		}
 		if checked[key] || !c.HasNode(h) || d.halted {
 			continue
 		}

@@ -102,9 +102,7 @@ func (d *decoder) draftGroups(entries []placed[patch[level]]) (inOrder []*groupD
 		default:
 			byName[group.Name] = &groupDraft{Group: &group, settings: entry.value, declared: own.declared}
 			inOrder = append(inOrder, byName[group.Name])
-			for _, parts := range own.declared {
-				d.spend(group.Pos, parts.len())
-			}
+			d.spend(group.Pos, own.declared.total((*stack[Entry]).len))
 		}
 	}
 	return inOrder, byName

@@ -28,10 +28,10 @@ type Host struct {
 	Role     Role
 	Hostname string
 	Groups   []*Group
-	Rules    Rules
+	Rules    OwnRules
 
 	// InstallFlags has one word a flag, --name=value or --name, without the
-	// labels and taints: those are in Rules.Install. Flags that repeat a field
+	// labels and taints: those are in Rules, under Install. Flags that repeat a field
 	// of the host, such as --data-dir or --enable-worker, are moved to that field.
 	InstallFlags []string
 	NoTaints     bool

@@ -40,15 +40,12 @@ func (d *decoder) draftHost(entry placed[patch[level]], l *level, groups []*Grou
 		h.sshOptions = l.openSSH.options
 	}
 	copies := h.flags.cost() + h.environment.cost() + h.sshOptions.cost() + h.files.cost() + h.hooks.cost()
-	for _, parts := range h.declared {
-		copies += parts.cost()
-	}
-	d.spend(h.Pos, copies)
+	d.spend(h.Pos, copies+h.declared.total((*stack[Entry]).cost))
 	return h
 }
 
 func (h hostDraft) finish(d *decoder) {
-	h.Rules = h.declared.rules(d, "")
+	h.Rules = h.declared.own(d)
 	h.Hooks = flatten(h.hooks, joinHooks)
 	h.Environment = flatten(h.environment, func(lists [][]setting) map[string]string { return toMap(slices.Concat(lists...)) })
 	h.Files = flatten(h.files, func(lists [][]File) []File { return override(lists, func(f File) string { return f.Dst }) })

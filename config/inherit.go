@@ -25,9 +25,9 @@ func (d *decoder) resolve(c *Cluster, draft *clusterDraft) {
 		return
 	}
 
-	c.Defaults = defaults.level.declared.rules(d, "defaults")
+	c.Defaults = defaults.level.declared.inherited(d, "defaults")
 	for _, g := range groups {
-		g.Rules = g.declared.rules(d, "group "+g.Name)
+		g.Rules = g.declared.inherited(d, "group "+g.Name)
 		d.checkGroup(c, g)
 		c.Groups = append(c.Groups, g.Group)
 	}

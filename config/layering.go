@@ -32,20 +32,21 @@ func (c *Cluster) RulesFor(host *Host, matched []*Group) (Rules, error) {
 
 	var problems Problems
 	var fromGroups, membership Rules
+	own := host.Rules.Joined()
 	groups := slices.Concat(host.Groups, matched)
 	for i, group := range groups {
 		if slices.Contains(groups[:i], group) {
 			continue
 		}
 		rules := reaching(group.Rules)
-		problems = append(problems, disagreements(fromGroups, rules, host)...)
+		problems = append(problems, disagreements(fromGroups, rules, own, host.Name)...)
 		fromGroups = fromGroups.under(rules)
 		if i < len(host.Groups) {
 			label := Entry{Key{Name: GroupLabelPrefix + group.Name}, "true", group.Pos, "group " + group.Name}
 			membership.Apply = union(membership.Apply, []Entry{label})
 		}
 	}
-	rules := reaching(c.Defaults).under(fromGroups.under(reaching(host.Rules).under(membership)))
+	rules := reaching(c.Defaults).under(fromGroups.under(reaching(own).under(membership)))
 	if problems = append(problems, flapping(rules)...); len(problems) > 0 {
 		return Rules{}, problems.sorted()
 	}
@@ -124,21 +125,21 @@ func clashes(applied, deleted []Entry) iter.Seq2[Entry, Entry] {
 }
 
 // disagreements lists the keys that two groups want differently and the host doesn't settle.
-func disagreements(earlier, later Rules, host *Host) Problems {
+func disagreements(earlier, later, own Rules, host string) Problems {
 	var problems Problems
 	report := func(a, b Entry, how string) {
 		settler := "a host entry for the Node"
-		if host.Name != "" {
-			settler = "host " + host.Name
+		if host != "" {
+			settler = "host " + host
 		}
 		problems = append(problems, Problem{a.Pos, fmt.Sprintf("%s and %s (line %d) disagree about %s %s: %s; make them agree, or settle it on %s",
 			a.From, b.From, b.Pos.Line, a.Kind, a.Key, how, settler)})
 	}
 	settled := func(key Key) bool {
-		return Find(host.Rules.Apply, key) != nil || Covering(host.Rules.Delete, key) != nil
+		return Find(own.Apply, key) != nil || Covering(own.Delete, key) != nil
 	}
 	for _, e := range later.Install {
-		if other := Find(earlier.Install, e.Key); other != nil && other.Value != e.Value && Find(host.Rules.Install, e.Key) == nil {
+		if other := Find(earlier.Install, e.Key); other != nil && other.Value != e.Value && Find(own.Install, e.Key) == nil {
 			report(e, *other, "they install "+quote(e.Value)+" and "+quote(other.Value))
 		}
 	}

@@ -140,7 +140,7 @@ func TestVariables(t *testing.T) {
 		"$YAML":          "a\n- b: [$A # c",
 	} {
 		c := load(t, "spec: {hosts: [{hostname: n, annotations: {k: '"+text+"'}}]}", "A=one", "EMPTY=", "YAML=a\n- b: [$A # c")
-		require.Equal(t, want, c.Hosts[0].Rules.Apply[0].Value, text)
+		require.Equal(t, want, c.Hosts[0].Rules.Joined().Apply[0].Value, text)
 	}
 	c := load(t, "spec: {k0s: {config: {a: $PORT, b: '$PORT'}}, hosts: [{role: $R, noTaints: $B, ssh: {address: a, port: $PORT}}]}", "PORT=2222", "R=single", "B=yes")
 	require.Equal(t, 2222, c.Hosts[0].SSH.Port)
@@ -262,7 +262,7 @@ spec: {api: {sans: [a]}}
 	require.Equal(t, []string{
 		"install label a=b", "install label c=d", "install label e=", "install label f=g",
 		"install taint t=v:NoSchedule", "install taint u:NoExecute",
-	}, spell(h.Rules))
+	}, spell(h.Rules.Joined()))
 	require.Equal(t, &K0s{Version: "v1.34.3+k0s.1", VersionChannel: "stable", DynamicConfig: true, Config: Document{
 		"apiVersion": "k0s.k0sproject.io/v1beta1", "kind": "ClusterConfig",
 		"spec": Document{"api": Document{"port": int64(6443), "sans": []any{"a"}}},

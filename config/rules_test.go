@@ -30,14 +30,14 @@ func TestSpellings(t *testing.T) {
 		"apply annotation Example.com/a= b=c, d: e": {"annotations: ['Example.com/a= b=c, d: e']", "annotations: {Example.com/a: ' b=c, d: e'}"},
 	} {
 		for _, spelling := range spellings {
-			require.Equal(t, want, strings.Join(spell(load(t, onSSH(spelling)).Hosts[0].Rules), "; "), spelling)
+			require.Equal(t, want, strings.Join(spell(load(t, onSSH(spelling)).Hosts[0].Rules.Joined()), "; "), spelling)
 		}
 	}
 }
 
 func TestLabelThatLooksLikeATaint(t *testing.T) {
 	c := load(t, onSSH("labels: {install: [node.kubernetes.io/out-of-service=NoExecute]}"))
-	require.Equal(t, []string{"install label node.kubernetes.io/out-of-service=NoExecute"}, spell(c.Hosts[0].Rules))
+	require.Equal(t, []string{"install label node.kubernetes.io/out-of-service=NoExecute"}, spell(c.Hosts[0].Rules.Joined()))
 	require.ErrorContains(t, Problems(c.Warnings), "looks like a taint")
 }
 
@@ -179,7 +179,7 @@ func TestValuesArriveAsWritten(t *testing.T) {
 		value := rapid.StringMatching(`[ -~é]{0,12}`).Draw(t, "value")
 		flag := "--a='" + strings.ReplaceAll(value, "'", `'\''`) + "'"
 		c := load(t, onK0s("annotations: [a=$V], environment: {A: $V}, installFlags: [$FLAG]"), "V="+value, "FLAG="+flag)
-		require.Equal(t, value, c.Hosts[0].Rules.Apply[0].Value)
+		require.Equal(t, value, c.Hosts[0].Rules.Joined().Apply[0].Value)
 		require.Equal(t, value, c.Hosts[0].Environment["A"])
 		require.Equal(t, []string{"--a=" + value}, c.Hosts[0].InstallFlags)
 	})

@@ -79,7 +79,8 @@ func (p Planner) doubting(hosts []*config.Host) Planner {
 	}
 	p.doubted = &doubt{keys: map[config.Key]bool{}}
 	for _, host := range hosts {
-		for _, entry := range slices.Concat(host.Rules.Apply, host.Rules.Delete) {
+		own := host.Rules.Joined()
+		for _, entry := range slices.Concat(own.Apply, own.Delete) {
 			p.doubted.keys[config.Key{Kind: entry.Kind, Name: entry.Name}] = true
 		}
 	}
