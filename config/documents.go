@@ -165,7 +165,7 @@ func (d *decoder) addManifestFiles(c *Cluster, paths []placed[string]) {
 			sources, room = append(sources, source), room-len(source.Data)
 		}
 	}
-	if !d.admit(sources) {
+	if !d.admit(CheckObjects(sources)) {
 		return
 	}
 	for _, d.source = range sources {

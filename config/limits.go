@@ -21,7 +21,7 @@ const (
 
 var (
 	errTooLarge   = fmt.Errorf("the input is larger than %d MiB", MaxSize>>20)
-	errTooMany    = fmt.Errorf("the input has more than %d keys and values; put what hosts share in defaults or a group", maxValues)
+	errTooMany    = fmt.Errorf("the input has more than %d keys and values", maxValues)
 	errTooDeep    = fmt.Errorf("values are nested more than %d levels deep", maxDepth)
 	errTooCopied  = fmt.Errorf("aliases and inheritance copy more than %d entries; put shared labels in defaults or a group, where they aren't copied", maxCopies)
 	errTooAliased = fmt.Errorf("aliases add more than %d values to the documents; write them with fewer", maxAliased)

@@ -114,7 +114,7 @@ func TestLimitsHoldWhereTheSkimForgetsAnAnchor(t *testing.T) {
 		{strings.Replace(fleet(4000, 4000, mergingHost), "spec:", forget+"spec:", 1), "copy more than"},
 	} {
 		sources := []Source{{Data: []byte(bad.text)}}
-		require.NoError(t, CheckLimits(sources))
+		require.NoError(t, checkClusterFiles(sources))
 		_, err := Load(sources, nil)
 		require.ErrorContains(t, err, bad.want)
 	}
@@ -154,10 +154,10 @@ func TestFilesAtALimitOpen(t *testing.T) {
 
 func TestManifestsAreCheckedBeforeAnyIsParsed(t *testing.T) {
 	large := repeat(20_000, "--- {apiVersion: v1, kind: A, metadata: {name: a%d}}\n")
-	dir := writeTree(t, map[string]string{"c.yaml": inSpec("manifests: [m]"), "m/a.yaml": large, "m/b.yaml": "apiVersion: v1\n" + bomb("[a]", "[%[2]s]")})
+	dir := writeTree(t, map[string]string{"c.yaml": inSpec("manifests: [m]"), "m/a.yaml": large, "m/b.yaml": bomb("[a]", "[%[2]s]")})
 	cost := allocated(func() {
 		_, err := loadPaths(nil, filepath.Join(dir, "c.yaml"))
-		require.ErrorContains(t, err, "b.yaml:13:")
+		require.ErrorContains(t, err, "b.yaml:7:")
 		require.ErrorContains(t, err, "aliases add more than")
 	})
 	require.Less(t, cost, uint64(4*len(large)))

@@ -6,26 +6,16 @@ import (
 	"github.com/nodectl/nodectl/internal/outline"
 )
 
-// CheckLimits refuses sources that are past a limit on size, nesting or aliases, in a
-// small part of the time and memory that parsing them would take. The error is a [Problem].
-func CheckLimits(sources []Source) error {
-	var s skimmer
-	size := 0
-	for _, source := range sources {
-		text := source.text()
-		if size += max(len(source.Data), len(text)); size > MaxSize {
-			return Problem{Position{source.Name, 1, 1}, errTooLarge.Error()}
-		}
-		s.reader = outline.NewReader(text, &s)
-		if s.reader.Fold(); s.fault != nil {
-			return Problem{positionAt(source.Name, text, s.faultAt), s.fault.Error()}
-		}
-	}
-	return nil
-}
+// CheckObjects holds sources whose aliases will all be written out to the limits on size,
+// nesting and aliases, without parsing them. The error is a [Problem].
+func CheckObjects(sources []Source) error { return (&skimmer{onlyObjects: true}).skim(sources) }
+
+// checkClusterFiles is CheckObjects for sources that hold the cluster, whose own aliases are shared.
+func checkClusterFiles(sources []Source) error { return new(skimmer).skim(sources) }
 
 // skimmer measures the outline of a text. It stops at the first limit that is passed.
 type skimmer struct {
+	onlyObjects             bool
 	reader                  *outline.Reader[extent]
 	values, copies, aliased int
 	// inConfig is how many values aliases add to a distribution's config in this document.
@@ -36,6 +26,21 @@ type skimmer struct {
 
 	fault   error
 	faultAt int
+}
+
+func (s *skimmer) skim(sources []Source) error {
+	size := 0
+	for _, source := range sources {
+		text := source.text()
+		if size += max(len(source.Data), len(text)); size > MaxSize {
+			return Problem{Position{source.Name, 1, 1}, errTooLarge.Error()}
+		}
+		s.reader = outline.NewReader(text, s)
+		if s.reader.Fold(); s.fault != nil {
+			return Problem{positionAt(source.Name, text, s.faultAt), s.fault.Error()}
+		}
+	}
+	return nil
 }
 
 func (s *skimmer) check(within bool, fault error) {
@@ -57,6 +62,11 @@ func (s *skimmer) spend(copies int) {
 	s.check(s.copies <= maxCopies, errTooCopied)
 }
 
+func (s *skimmer) addAliased(values int32) {
+	s.aliased += int(values)
+	s.check(s.aliased <= maxAliased, errTooAliased)
+}
+
 func (s *skimmer) Scalar(at outline.Place, text string) extent {
 	s.reach(at, text, 0)
 	return scalarExtent(text, at.Anchored)
@@ -64,6 +74,9 @@ func (s *skimmer) Scalar(at outline.Place, text string) extent {
 
 func (s *skimmer) Alias(at outline.Place, anchored extent) extent {
 	s.reach(at, "", anchored.depth())
+	if s.onlyObjects {
+		s.addAliased(anchored.values)
+	}
 	return anchored.byAlias()
 }
 
@@ -93,11 +106,14 @@ func (s *skimmer) Pair(mapping, key, value extent) extent {
 	return mapping
 }
 
-// Document counts the aliases that will be written out. The cluster's own share their value, outside of config.
+// Document counts the aliases that will be written out, which only now can be told from the cluster's own.
 func (s *skimmer) Document(root extent) {
-	if s.values++; !root.is(otherObject) {
-		root.aliased = s.inConfig
+	switch s.values++; {
+	case s.onlyObjects:
+	case root.is(otherObject):
+		s.addAliased(root.aliased)
+	default:
+		s.addAliased(s.inConfig)
 	}
-	s.aliased, s.inConfig = s.aliased+int(root.aliased), 0
-	s.check(s.aliased <= maxAliased, errTooAliased)
+	s.inConfig = 0
 }

@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -156,6 +157,23 @@ func TestBadInput(t *testing.T) {
 		_, err := FromFiles(config.Source{Name: "f", Data: []byte(input)})
 		require.ErrorContains(t, err, want, input)
 		require.NotContains(t, err.Error(), "\x1b")
+	}
+}
+
+func TestInputPastALimit(t *testing.T) {
+	keys := func(n int) (text string) {
+		for i := range n {
+			text += fmt.Sprintf("k%d: v, ", i)
+		}
+		return "{" + text + "}"
+	}
+	for want, input := range map[string]string{
+		"f:2:2005: aliases add more":     "x: &a " + keys(1000) + "\nitems: [" + strings.Repeat("*a, ", 1000) + "]",
+		"f:1:102: values are nested":     strings.Repeat("[", 200),
+		"line 2: this map has more than": "kind: InstanceGroup\nspec: {nodeLabels: " + keys(maxKeys+1) + "}",
+	} {
+		_, err := FromFiles(config.Source{Name: "f", Data: []byte(input)})
+		require.ErrorContains(t, err, want)
 	}
 }
 

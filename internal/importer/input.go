@@ -20,6 +20,9 @@ import (
 // FromFiles converts kops InstanceGroups, the output of aws eks describe-nodegroup
 // or that of terraform show -json. It knows them by their content.
 func FromFiles(sources ...config.Source) (Result, error) {
+	if err := config.CheckObjects(sources); err != nil {
+		return Result{}, err
+	}
 	var in input
 	for _, source := range sources {
 		if err := in.read(source.Data); err != nil {
@@ -68,6 +71,21 @@ func (d *document) UnmarshalYAML(n *yaml.Node) error {
 	*d = document{n.Decode, n.Kind == yaml.SequenceNode}
 	if n.Kind == yaml.ScalarNode {
 		d.decode = nil
+	}
+	return checkWidth(n)
+}
+
+// maxKeys bounds a YAML map, since yaml.v3 compares each of its keys with every other.
+const maxKeys = 10_000
+
+func checkWidth(n *yaml.Node) error {
+	if n.Kind == yaml.MappingNode && len(n.Content) > 2*maxKeys {
+		return fmt.Errorf("line %d: this map has more than %d keys", n.Line, maxKeys)
+	}
+	for _, inner := range n.Content {
+		if err := checkWidth(inner); err != nil {
+			return err
+		}
 	}
 	return nil
 }
