@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 )
@@ -71,6 +72,25 @@ func TestInterruptWhileReadingStdin(t *testing.T) {
 	cancel()
 	silent, _ := io.Pipe()
 	require.Equal(t, 130, Run(ctx, []string{"nodectl", "validate", "-c", "-"}, System{In: silent, Out: io.Discard, Err: io.Discard}))
+}
+
+func TestInterruptWhileParsing(t *testing.T) {
+	long := "x-a: [" + strings.Repeat("a, ", 200_000) + "]"
+	for _, command := range []string{"validate -c -", "import -"} {
+		ctx, cancel := context.WithCancel(t.Context())
+		stdin := io.MultiReader(strings.NewReader(long), atEOF(func() { time.AfterFunc(10*time.Millisecond, cancel) }))
+		var errs strings.Builder
+		require.Equal(t, 130, Run(ctx, strings.Fields("nodectl "+command), System{In: stdin, Out: io.Discard, Err: &errs}), command)
+		require.NotContains(t, errs.String(), "no Node", "validate went on to its warning")
+		require.NotContains(t, errs.String(), "no node group", "import went on to its error")
+	}
+}
+
+type atEOF func()
+
+func (do atEOF) Read([]byte) (int, error) {
+	do()
+	return 0, io.EOF
 }
 
 func TestEachCommandsHelpHasAnExampleAndFits(t *testing.T) {

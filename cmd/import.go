@@ -6,6 +6,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/nodectl/nodectl/config"
+	"github.com/nodectl/nodectl/internal/await"
 	"github.com/nodectl/nodectl/internal/importer"
 	"github.com/nodectl/nodectl/internal/plan"
 	"github.com/nodectl/nodectl/phase"
@@ -39,12 +40,12 @@ func runImport(ctx context.Context, in *invocation) error {
 	return err
 }
 
-func importFiles(_ context.Context, in *invocation) (importer.Result, error) {
+func importFiles(ctx context.Context, in *invocation) (importer.Result, error) {
 	sources, err := in.readPaths(in.flags.Args().Slice(), "json")
 	if err != nil {
 		return importer.Result{}, err
 	}
-	return importer.FromFiles(sources...)
+	return await.Call(ctx, func() (importer.Result, error) { return importer.FromFiles(sources...) }, nil)
 }
 
 func importNodes(ctx context.Context, in *invocation) (result importer.Result, err error) {

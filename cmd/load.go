@@ -40,7 +40,7 @@ func (in *invocation) load() (*config.Cluster, error) {
 }
 
 func (in *invocation) parse(sources []config.Source) (*config.Cluster, error) {
-	cluster, err := config.Load(sources, in.Environ)
+	cluster, err := await.Call(in.flags.Context, func() (*config.Cluster, error) { return config.Load(sources, in.Environ) }, nil)
 	if err != nil {
 		return nil, err
 	}
