@@ -24,7 +24,8 @@ func (d *decoder) document(n *yaml.Node) Document {
 // jsonValue builds a value of the types that Kubernetes' unstructured objects hold.
 func (d *decoder) jsonValue(n *yaml.Node) any {
 	if n = follow(n); d.shared[n] {
-		if d.aliased += weight(n.Value); d.aliased > maxAliased {
+		// Long text counts for more, as it is written out at each use.
+		if d.aliased += 1 + len(n.Value)/128; d.aliased > maxAliased {
 			d.haltf(d.pos(n), "%v", errTooAliased)
 		}
 	}
@@ -165,7 +166,7 @@ func (d *decoder) addManifestFiles(c *Cluster, paths []placed[string]) {
 			sources, room = append(sources, source), room-len(source.Data)
 		}
 	}
-	if !d.admit(CheckObjects(sources)) {
+	if !d.admit(sources) {
 		return
 	}
 	for _, d.source = range sources {

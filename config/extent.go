@@ -3,11 +3,11 @@ package config
 import "strings"
 
 // extent is what a node amounts to once its aliases are followed. The counts stop just past their limits.
-// With a fifth field the compiler would pass it through memory, and a skim would take three times as long.
+// With a fifth field the compiler would pass it through memory, and a skim would take twice as long or more.
 type extent struct {
 	// entries is how many keys merging the node brings, or about how many items a text lists.
 	entries int32
-	// values is the node's size when it is written out, and aliased the part of that which comes by alias.
+	// values is the least that the node holds when it is written out, and aliased the part of that which comes by alias.
 	values, aliased int32
 	form            form
 }
@@ -35,7 +35,7 @@ func (e extent) marked(mark form) extent {
 }
 
 func scalarExtent(text string, anchored bool) extent {
-	e := extent{values: int32(weight(text))}
+	e := extent{values: 1}
 	switch text {
 	case "<<":
 		e.form = mergeKey
@@ -72,12 +72,14 @@ func (e extent) withItem(item extent) (_ extent, copies int) {
 
 // withPair adds to a map, and also returns how many entries that copies.
 func (e extent) withPair(key, value extent) (_ extent, copies int) {
-	switch {
-	case !key.is(mergeKey):
+	if !key.is(mergeKey) {
 		value.entries = 1
-	case value.is(isAlias) || !value.is(isList): // A list's items are paid for.
+		return e.with(value), 0
+	}
+	if value.is(isAlias) || !value.is(isList) { // A list's items are paid for.
 		copies = int(value.entries)
 	}
+	value.values, value.aliased = 0, 0 // Other keys may override all of it.
 	return e.with(value), copies
 }
 

@@ -6,9 +6,7 @@ import "fmt"
 const MaxSize = 64 << 20
 
 const (
-	// maxValues bounds the nodes of a parse, which take about 170 bytes each however short their text is.
-	maxValues = 12_000_000
-	maxDepth  = 100
+	maxDepth = 100
 	// maxCopies bounds the entries that aliases and inheritance copy. What
 	// is only shared costs nothing.
 	maxCopies = 10_000_000
@@ -21,14 +19,10 @@ const (
 
 var (
 	errTooLarge   = fmt.Errorf("the input is larger than %d MiB", MaxSize>>20)
-	errTooMany    = fmt.Errorf("the input has more than %d keys and values", maxValues)
 	errTooDeep    = fmt.Errorf("values are nested more than %d levels deep", maxDepth)
 	errTooCopied  = fmt.Errorf("aliases and inheritance copy more than %d entries; put shared labels in defaults or a group, where they aren't copied", maxCopies)
 	errTooAliased = fmt.Errorf("aliases add more than %d values to the documents; write them with fewer", maxAliased)
 )
-
-// weight is how many values a text counts for. Long ones count for more, as they are written out at each use.
-func weight(text string) int { return 1 + len(text)/128 }
 
 func (d *decoder) spend(pos Position, copies int) {
 	if d.copies += copies; d.copies > maxCopies {

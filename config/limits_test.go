@@ -114,7 +114,7 @@ func TestLimitsHoldWhereTheSkimForgetsAnAnchor(t *testing.T) {
 		{strings.Replace(fleet(4000, 4000, mergingHost), "spec:", forget+"spec:", 1), "copy more than"},
 	} {
 		sources := []Source{{Data: []byte(bad.text)}}
-		require.NoError(t, checkClusterFiles(sources))
+		require.NoError(t, new(skimmer).skim(sources))
 		_, err := Load(sources, nil)
 		require.ErrorContains(t, err, bad.want)
 	}
@@ -123,7 +123,8 @@ func TestLimitsHoldWhereTheSkimForgetsAnAnchor(t *testing.T) {
 func TestLimits(t *testing.T) {
 	for _, bad := range []badFile{
 		{strings.Repeat("#", MaxSize+1), "larger than 64 MiB"},
-		{"[" + strings.Repeat("a,", maxValues), "more than 12000000 keys and values"},
+		{bomb("[a]", "[%[2]s]") + inSpec("k0s: {config: {<<: {a: *a11}}}"), "aliases add more than"},
+		{"x-a: &a " + strings.Repeat("a", 1<<20) + "\n" + inSpec("k0s: {config: {a: ["+strings.Repeat("*a, ", 100)+"]}}"), "aliases add more than"},
 		{fleet(6000, 2000, "    - {hostname: n%d, labels: [apply: *big, a=b]}\n"), "copy more than"},
 		{fleet(2000, 1, "    - {hostname: n%d, bad: 1}\n"), "stopped after 1000 problems"},
 	} {
@@ -139,9 +140,10 @@ func TestLimits(t *testing.T) {
 func TestFilesAtALimitOpen(t *testing.T) {
 	list := func(items int, item string) string { return "[" + strings.Repeat(item+", ", items) + "]" }
 	for name, text := range map[string]string{
-		"depth":   "x-a: " + strings.Repeat("[", maxDepth) + strings.Repeat("]", maxDepth),
-		"copies":  "x-a: &a " + strings.Repeat(",a", 10_000)[1:] + ",\nx-b: " + list(maxCopies/10_000, "*a"),
-		"aliased": "x-a: &a " + list(999, "a") + "\n---\n{apiVersion: v1, kind: A, metadata: {name: a}, a: " + list(maxAliased/1000, "*a") + "}",
+		"depth":      "x-a: " + strings.Repeat("[", maxDepth) + strings.Repeat("]", maxDepth),
+		"copies":     "x-a: &a " + strings.Repeat(",a", 10_000)[1:] + ",\nx-b: " + list(maxCopies/10_000, "*a"),
+		"aliased":    "x-a: &a " + list(999, "a") + "\n---\n{apiVersion: v1, kind: A, metadata: {name: a}, a: " + list(maxAliased/1000, "*a") + "}",
+		"overridden": "x-a: &a {a: " + list(1000, "a") + "}\n" + repeat(1000, "--- {<<: *a, a: b, apiVersion: v1, kind: A, metadata: {name: a%d}}\n"),
 		// What hosts share isn't written out, whatever the header says.
 		"header":   "apiVersion: 'nodectl/v1'\n" + fleet(1000, 1000, sharingHost),
 		"variable": "apiVersion: ${UNSET:-nodectl/v1}\n" + fleet(1000, 1000, sharingHost),
@@ -154,10 +156,10 @@ func TestFilesAtALimitOpen(t *testing.T) {
 
 func TestManifestsAreCheckedBeforeAnyIsParsed(t *testing.T) {
 	large := repeat(20_000, "--- {apiVersion: v1, kind: A, metadata: {name: a%d}}\n")
-	dir := writeTree(t, map[string]string{"c.yaml": inSpec("manifests: [m]"), "m/a.yaml": large, "m/b.yaml": bomb("[a]", "[%[2]s]")})
+	dir := writeTree(t, map[string]string{"c.yaml": inSpec("manifests: [m]"), "m/a.yaml": large, "m/b.yaml": "apiVersion: v1\n" + bomb("[a]", "[%[2]s]")})
 	cost := allocated(func() {
 		_, err := loadPaths(nil, filepath.Join(dir, "c.yaml"))
-		require.ErrorContains(t, err, "b.yaml:7:")
+		require.ErrorContains(t, err, "b.yaml:13:")
 		require.ErrorContains(t, err, "aliases add more than")
 	})
 	require.Less(t, cost, uint64(4*len(large)))

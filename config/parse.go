@@ -13,9 +13,9 @@ import (
 	"gopkg.in/yaml.v3"
 )
 
-// admit takes the result of a skim, and reports whether parsing may start.
-func (d *decoder) admit(skimmed error) bool {
-	if problem, found := errors.AsType[Problem](skimmed); found {
+// admit reports whether the sources are within the limits that show before parsing.
+func (d *decoder) admit(sources []Source) bool {
+	if problem, found := errors.AsType[Problem](new(skimmer).skim(sources)); found {
 		d.haltf(problem.Pos, "%s", problem.Message)
 	}
 	return !d.halted

@@ -6,18 +6,16 @@ import (
 	"github.com/nodectl/nodectl/internal/outline"
 )
 
-// CheckObjects holds sources whose aliases will all be written out to the limits on size,
-// nesting and aliases, without parsing them. The error is a [Problem].
-func CheckObjects(sources []Source) error { return (&skimmer{onlyObjects: true}).skim(sources) }
+// CheckLimits holds other tools' files to the limits on size, nesting and aliases, without
+// parsing them. Every alias in them counts as written out. The error is a [Problem].
+func CheckLimits(sources []Source) error { return (&skimmer{everyAlias: true}).skim(sources) }
 
-// checkClusterFiles is CheckObjects for sources that hold the cluster, whose own aliases are shared.
-func checkClusterFiles(sources []Source) error { return new(skimmer).skim(sources) }
-
-// skimmer measures the outline of a text. It stops at the first limit that is passed.
+// skimmer measures the outline of a text, and stops at the first limit that is passed.
+// Where the outline leaves doubt it counts low, so that it refuses no file that would load.
 type skimmer struct {
-	onlyObjects             bool
-	reader                  *outline.Reader[extent]
-	values, copies, aliased int
+	everyAlias      bool
+	reader          *outline.Reader[extent]
+	copies, aliased int
 	// inConfig is how many values aliases add to a distribution's config in this document.
 	inConfig int32
 	// Of the nodes' places and texts, only the latest is kept.
@@ -31,10 +29,10 @@ type skimmer struct {
 func (s *skimmer) skim(sources []Source) error {
 	size := 0
 	for _, source := range sources {
-		text := source.text()
-		if size += max(len(source.Data), len(text)); size > MaxSize {
+		if size += len(source.Data); size > MaxSize {
 			return Problem{Position{source.Name, 1, 1}, errTooLarge.Error()}
 		}
+		text := source.text()
 		s.reader = outline.NewReader(text, s)
 		if s.reader.Fold(); s.fault != nil {
 			return Problem{positionAt(source.Name, text, s.faultAt), s.fault.Error()}
@@ -52,8 +50,6 @@ func (s *skimmer) check(within bool, fault error) {
 
 func (s *skimmer) reach(at outline.Place, text string, depth int) {
 	s.last, s.lastText = at.Offset, text
-	s.values++
-	s.check(s.values <= maxValues, errTooMany)
 	s.check(at.Depth+depth <= maxDepth, errTooDeep)
 }
 
@@ -74,7 +70,7 @@ func (s *skimmer) Scalar(at outline.Place, text string) extent {
 
 func (s *skimmer) Alias(at outline.Place, anchored extent) extent {
 	s.reach(at, "", anchored.depth())
-	if s.onlyObjects {
+	if s.everyAlias {
 		s.addAliased(anchored.values)
 	}
 	return anchored.byAlias()
@@ -84,8 +80,6 @@ func (s *skimmer) Open(at outline.Place, list bool) extent {
 	s.reach(at, "", 0)
 	return emptyExtent(list)
 }
-
-func (s *skimmer) Property(at outline.Place) { s.reach(at, "", 0) }
 
 func (s *skimmer) Item(list, item extent) extent {
 	list, copies := list.withItem(item)
@@ -100,7 +94,7 @@ func (s *skimmer) Pair(mapping, key, value extent) extent {
 	case key.is(configKey):
 		s.inConfig = max(s.inConfig, value.aliased)
 		s.check(value.aliased <= maxAliased, errTooAliased)
-	case key.is(apiVersionKey) && s.lastText != "" && !strings.Contains(s.lastText, "$") && !ownAPIVersion.MatchString(s.lastText):
+	case key.is(apiVersionKey) && otherAPIVersion(s.lastText):
 		return mapping.marked(otherObject)
 	}
 	return mapping
@@ -108,12 +102,18 @@ func (s *skimmer) Pair(mapping, key, value extent) extent {
 
 // Document counts the aliases that will be written out, which only now can be told from the cluster's own.
 func (s *skimmer) Document(root extent) {
-	switch s.values++; {
-	case s.onlyObjects:
+	switch {
+	case s.everyAlias:
 	case root.is(otherObject):
 		s.addAliased(root.aliased)
 	default:
 		s.addAliased(s.inConfig)
 	}
 	s.inConfig = 0
+}
+
+// otherAPIVersion reports whether a value can't turn out to be the cluster's, whether by
+// a variable, an escape or being null. Every version has a v.
+func otherAPIVersion(text string) bool {
+	return strings.Contains(text, "v") && !strings.ContainsAny(text, "$\\ \t\r\n") && !ownAPIVersion.MatchString(text)
 }

@@ -20,7 +20,7 @@ import (
 // FromFiles converts kops InstanceGroups, the output of aws eks describe-nodegroup
 // or that of terraform show -json. It knows them by their content.
 func FromFiles(sources ...config.Source) (Result, error) {
-	if err := config.CheckObjects(sources); err != nil {
+	if err := config.CheckLimits(sources); err != nil {
 		return Result{}, err
 	}
 	var in input

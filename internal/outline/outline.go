@@ -27,8 +27,6 @@ type Folder[V any] interface {
 	Item(list, item V) V
 	Pair(mapping, key, value V) V
 	Document(root V)
-	// Property tells of an anchor or a tag, before the node that has it.
-	Property(at Place)
 }
 
 // MaxDepth is the nesting at which a Reader stops.
@@ -82,16 +80,15 @@ func (r *Reader[V]) open(at Place, isList bool) V {
 
 // withProperties takes an anchor or a tag, and reads the node that has it.
 func (r *Reader[V]) withProperties(read func() V) V {
-	at := r.place()
+	offset := r.pos
 	name := r.properties()
-	r.folder.Property(at)
 	// Each level can have two lines of them, so more is no YAML and would only use up the stack.
 	if r.inProperties++; r.inProperties > 2*MaxDepth {
 		r.Stop()
 	}
 	value := read()
 	if r.inProperties--; name != "" {
-		r.anchors.define(name, at.Offset, value)
+		r.anchors.define(name, offset, value)
 	}
 	return value
 }

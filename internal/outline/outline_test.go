@@ -40,8 +40,6 @@ func (*sketch) Pair(mapping, key, value string) string {
 	return mapping[:len(mapping)-1] + key + ":" + value + "}"
 }
 
-func (*sketch) Property(Place) {}
-
 func (s *sketch) Document(root string) {
 	if root != "." {
 		s.documents = append(s.documents, root)
