@@ -5,6 +5,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -22,6 +23,8 @@ type contender struct {
 	prepare func() (*exec.Cmd, error)
 	// check says whether the work was really done.
 	check func() error
+	// refusal is what the command must fail with, where failing is the work.
+	refusal string
 }
 
 // just is a contender that needs no preparing.
@@ -71,7 +74,12 @@ func (b *bench) lap(c contender) (took time.Duration, peak int, err error) {
 		return 0, 0, err
 	}
 	took, peak, err = b.time(command)
-	if err == nil && c.check != nil {
+	switch {
+	case c.refusal != "" && err == nil:
+		err = errors.New("it didn't refuse")
+	case c.refusal != "" && strings.Contains(err.Error(), c.refusal):
+		err = nil
+	case err == nil && c.check != nil:
 		err = c.check()
 	}
 	return took, peak, err
