@@ -106,10 +106,11 @@ func TestLimitsAreCheckedBeforeAnythingIsParsed(t *testing.T) {
 	}
 }
 
-func TestLimitsHoldWhereTheSkimForgetsAnAnchor(t *testing.T) {
+func TestLimitsHoldWhereTheSkimMissesThem(t *testing.T) {
 	forget := "x-many: [" + repeat(100_001, "&m%d , ") + "]\n"
 	for _, bad := range []badFile{
 		{"x-a: &a " + strings.Repeat("[", 60) + strings.Repeat("]", 60) + "\n" + forget + "x-b: " + strings.Repeat("[", 60) + "*a" + strings.Repeat("]", 60), "nested more than 100"},
+		{"x-a: [?]]\nx-b: " + strings.Repeat("[", 200) + strings.Repeat("]", 200), "nested more than 100"}, // no YAML, but yaml.v3 takes it
 		{bomb("[a]", "[%[2]s]") + forget + inSpec("k0s: {config: {a: *a11}}"), "aliases add more than"},
 		{strings.Replace(fleet(4000, 4000, mergingHost), "spec:", forget+"spec:", 1), "copy more than"},
 	} {
@@ -123,6 +124,8 @@ func TestLimitsHoldWhereTheSkimForgetsAnAnchor(t *testing.T) {
 func TestLimits(t *testing.T) {
 	for _, bad := range []badFile{
 		{strings.Repeat("#", MaxSize+1), "larger than 64 MiB"},
+		{"\xff\xfe" + strings.Repeat("\x22\x6f", MaxSize/3+1), "larger than 64 MiB"}, // as UTF-8
+		{"[" + strings.Repeat("a,", maxValues), "more than 10000000 keys and values"},
 		{bomb("[a]", "[%[2]s]") + inSpec("k0s: {config: {<<: {a: *a11}}}"), "aliases add more than"},
 		{"x-a: &a " + strings.Repeat("a", 1<<20) + "\n" + inSpec("k0s: {config: {a: ["+strings.Repeat("*a, ", 100)+"]}}"), "aliases add more than"},
 		{fleet(6000, 2000, "    - {hostname: n%d, labels: [apply: *big, a=b]}\n"), "copy more than"},

@@ -11,11 +11,11 @@ import (
 func CheckLimits(sources []Source) error { return (&skimmer{everyAlias: true}).skim(sources) }
 
 // skimmer measures the outline of a text, and stops at the first limit that is passed.
-// Where the outline leaves doubt it counts low, so that it refuses no file that would load.
+// Where the outline leaves doubt it counts low, and the decoder has the last word.
 type skimmer struct {
-	everyAlias      bool
-	reader          *outline.Reader[extent]
-	copies, aliased int
+	everyAlias              bool
+	reader                  *outline.Reader[extent]
+	values, copies, aliased int
 	// inConfig is how many values aliases add to a distribution's config in this document.
 	inConfig int32
 	// Of the nodes' places and texts, only the latest is kept.
@@ -29,10 +29,10 @@ type skimmer struct {
 func (s *skimmer) skim(sources []Source) error {
 	size := 0
 	for _, source := range sources {
-		if size += len(source.Data); size > MaxSize {
+		text := source.text()
+		if size += max(len(source.Data), len(text)); size > MaxSize {
 			return Problem{Position{source.Name, 1, 1}, errTooLarge.Error()}
 		}
-		text := source.text()
 		s.reader = outline.NewReader(text, s)
 		if s.reader.Fold(); s.fault != nil {
 			return Problem{positionAt(source.Name, text, s.faultAt), s.fault.Error()}
@@ -50,6 +50,8 @@ func (s *skimmer) check(within bool, fault error) {
 
 func (s *skimmer) reach(at outline.Place, text string, depth int) {
 	s.last, s.lastText = at.Offset, text
+	s.values++
+	s.check(s.values <= maxValues, errTooMany)
 	s.check(at.Depth+depth <= maxDepth, errTooDeep)
 }
 
@@ -81,6 +83,9 @@ func (s *skimmer) Open(at outline.Place, list bool) extent {
 	return emptyExtent(list)
 }
 
+// Property counts as two values, since it takes about as long to skim.
+func (s *skimmer) Property() { s.values += 2 }
+
 func (s *skimmer) Item(list, item extent) extent {
 	list, copies := list.withItem(item)
 	s.spend(copies)
@@ -102,7 +107,7 @@ func (s *skimmer) Pair(mapping, key, value extent) extent {
 
 // Document counts the aliases that will be written out, which only now can be told from the cluster's own.
 func (s *skimmer) Document(root extent) {
-	switch {
+	switch s.values++; {
 	case s.everyAlias:
 	case root.is(otherObject):
 		s.addAliased(root.aliased)

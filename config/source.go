@@ -22,11 +22,11 @@ type Source struct {
 	Data []byte
 }
 
-// text is the content as UTF-8, without a byte-order mark.
+// text is the content as UTF-8, without a byte-order mark. It ends just past MaxSize.
 func (s Source) text() string {
 	var text strings.Builder
-	text.Grow(len(s.Data) * 3 / 2) // UTF-16 can grow by half.
-	_, _ = io.Copy(&text, transform.NewReader(bytes.NewReader(s.Data), unicode.BOMOverride(transform.Nop)))
+	text.Grow(min(len(s.Data)*3/2, MaxSize+1)) // UTF-16 can grow by half.
+	_, _ = io.CopyN(&text, transform.NewReader(bytes.NewReader(s.Data), unicode.BOMOverride(transform.Nop)), MaxSize+1)
 	return text.String()
 }
 

@@ -27,6 +27,8 @@ type Folder[V any] interface {
 	Item(list, item V) V
 	Pair(mapping, key, value V) V
 	Document(root V)
+	// Property tells of an anchor or a tag, before the node that has it.
+	Property()
 }
 
 // MaxDepth is the nesting at which a Reader stops.
@@ -82,6 +84,7 @@ func (r *Reader[V]) open(at Place, isList bool) V {
 func (r *Reader[V]) withProperties(read func() V) V {
 	offset := r.pos
 	name := r.properties()
+	r.folder.Property()
 	// Each level can have two lines of them, so more is no YAML and would only use up the stack.
 	if r.inProperties++; r.inProperties > 2*MaxDepth {
 		r.Stop()

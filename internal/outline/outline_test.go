@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -39,6 +40,8 @@ func (*sketch) Item(list, item string) string { return list[:len(list)-1] + item
 func (*sketch) Pair(mapping, key, value string) string {
 	return mapping[:len(mapping)-1] + key + ":" + value + "}"
 }
+
+func (*sketch) Property() {}
 
 func (s *sketch) Document(root string) {
 	if root != "." {
@@ -160,7 +163,11 @@ func FuzzFold(f *testing.F) {
 	for _, text := range samples() {
 		f.Add(text)
 	}
+	// In brackets, yaml.v3 drops the token after an empty key, and so accepts [?]], which isn't YAML.
+	emptyKey := regexp.MustCompile(`\?(?:[\s\x{85}\x{2028}\x{2029}]|#.*)*([],:])`)
+	f.Add("A: [{B},?]]\nC:")
 	f.Fuzz(func(t *testing.T, text string) {
+		text = emptyKey.ReplaceAllString(text, "? A$1")
 		// Escapes can spell the letters that a sketch keeps, and the caller takes byte-order marks off.
 		for _, other := range []string{`\x`, `\u`, `\U`, "\ufeff", "\xff\xfe", "\xfe\xff"} {
 			text = strings.ReplaceAll(text, other, "_")

@@ -26,12 +26,16 @@ func (c *cursor) propertiesEndLine() bool {
 
 // name takes an anchor or an alias.
 func (c *cursor) name() string {
-	c.pos++
-	start := c.pos
-	for b := c.peek(); 'a' <= b && b <= 'z' || 'A' <= b && b <= 'Z' || '0' <= b && b <= '9' || b == '_' || b == '-'; b = c.peek() {
-		c.pos++
+	start, end := c.pos+1, c.pos+1
+	for inName(c.byteAt(end)) {
+		end++
 	}
-	return c.text[start:c.pos]
+	c.pos = end
+	return c.text[start:end]
+}
+
+func inName(b byte) bool {
+	return 'a' <= b && b <= 'z' || '0' <= b && b <= '9' || 'A' <= b && b <= 'Z' || b == '_' || b == '-'
 }
 
 func (c *cursor) quoted() string {
@@ -55,7 +59,7 @@ func (c *cursor) quoted() string {
 // plain takes a scalar without quotes, which goes on over the lines that are indented further than indent.
 func (c *cursor) plain(indent int) string {
 	start, end := c.pos, c.mark
-	for c.word(indent == inFlow) {
+	for c.phrase(indent == inFlow) {
 		if end = c.mark; !c.blankAt(c.pos) {
 			break
 		}
@@ -70,12 +74,12 @@ func (c *cursor) plain(indent int) string {
 	return c.text[start:end.pos]
 }
 
-// word takes plain text up to a blank or to punctuation, and reports whether there was any.
-func (c *cursor) word(inBrackets bool) bool {
+// phrase takes plain text up to punctuation or to a blank that may end it, and reports whether there was any.
+func (c *cursor) phrase(inBrackets bool) bool {
 	start, i := c.pos, c.pos
 	for ; ; i++ {
 		b := c.byteAt(i)
-		if !c.special[b] {
+		if !c.special[b] || b == ' ' && !c.special[c.byteAt(i+1)] && c.byteAt(i+1) != '#' {
 			continue
 		}
 		if b == ':' && c.blankAt(i+1) || inBrackets && b != ':' && b < utf8.RuneSelf || c.blankAt(i) {

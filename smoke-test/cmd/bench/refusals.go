@@ -9,9 +9,9 @@ import (
 	"strings"
 )
 
-// refusals times files that are nearly as large as a file may be, and pass a limit only at their end.
+// refusals times files that are nearly as large as a file may be, and pass a limit as late as they can.
 func (b *bench) refusals(ctx context.Context) error {
-	hosts, deep := hostsFile(400_000), "x-a: "+strings.Repeat("[", 200)
+	hosts := hostsFile(400_000)
 	bomb := "x-0: &a0 [a]\n" + lines(11, func(i int) string {
 		return fmt.Sprintf("x-%d: &a%[1]d [%s]", i+1, strings.Repeat(fmt.Sprintf("*a%d, ", i), 9))
 	})
@@ -19,10 +19,10 @@ func (b *bench) refusals(ctx context.Context) error {
 	merging := lines(10_001, func(i int) string { return fmt.Sprintf("    - {hostname: m%d, labels: {<<: *a}}", i) })
 	var contenders []contender
 	for _, file := range []struct{ name, text, refusal string }{
-		{"nesting", hosts + deep, "nested more than"},
+		{"nesting", hosts + "x-a: " + strings.Repeat("[", 200), "nested more than"},
 		{"aliases", bomb + hosts + "  k0s: {config: {a: *a11}}", "aliases add more than"},
 		{"merges", anchor + hosts + merging, "copy more than"},
-		{"nesting, after one-letter keys", strings.Repeat("a:\n", len(hosts)/3) + deep, "nested more than"},
+		{"values", strings.Repeat("- !t a\n", len(hosts)/7), "keys and values"},
 		{"size", hosts + hosts, "larger than"},
 	} {
 		if err := b.write(file.name+".yaml", file.text); err != nil {
