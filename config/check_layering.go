@@ -31,7 +31,7 @@ func (d *decoder) checkLayering(c *Cluster) {
 	}
 	type combination struct {
 		groups    **Group
-		lists     [kindCount][verbCount]*Entry
+		lists     [int(kindCount) * int(originCount)][verbCount]*Entry
 		reachable bool
 	}
 	checked := map[combination]bool{}

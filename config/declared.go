@@ -2,8 +2,9 @@ package config
 
 import "slices"
 
-// declared is the parts of one level, by kind and verb.
-type declared [kindCount]byVerb
+// declared is the parts of one level. Only those of one kind, origin and verb are joined,
+// so that what many hosts share isn't copied for what each has of its own.
+type declared [kindCount][originCount]byVerb
 
 type byVerb [verbCount]*stack[Entry]
 
@@ -13,24 +14,39 @@ func (r *declared) add(d *decoder, parts []part) {
 		for rest := p.entries; len(rest) > 0; {
 			kind := rest[0].Kind
 			n, _ := search(rest, Key{Kind: kind + 1})
-			r[kind][p.verb], rest = r[kind][p.verb].push(d, rest[:n:n]), rest[n:]
+			verbs := &r[kind][p.origin]
+			verbs[p.verb], rest = verbs[p.verb].push(d, rest[:n:n]), rest[n:]
 		}
 	}
 }
 
 // total adds up one measure of all the stacks.
 func (r *declared) total(measure func(*stack[Entry]) int) (sum int) {
-	for _, verbs := range r {
-		for _, parts := range verbs {
-			sum += measure(parts)
+	for _, origins := range r {
+		for _, verbs := range origins {
+			for _, parts := range verbs {
+				sum += measure(parts)
+			}
 		}
 	}
 	return sum
 }
 
 func (r *declared) own(d *decoder) (own OwnRules) {
-	for _, verbs := range r {
-		if rules := verbs.rules(d); !rules.Empty() {
+	for _, origins := range r {
+		firstOfKind := len(own)
+		for _, verbs := range origins {
+			if verbs == (byVerb{}) {
+				continue
+			}
+			rules := verbs.rules(d)
+			d.checkClashes(rules.Apply, rules.Delete)
+			for _, other := range own[firstOfKind:] {
+				d.checkValues(rules.Install, other.Install)
+				d.checkValues(rules.Apply, other.Apply)
+				d.checkClashes(rules.Apply, other.Delete)
+				d.checkClashes(other.Apply, rules.Delete)
+			}
 			own = append(own, rules)
 		}
 	}
@@ -57,15 +73,34 @@ func (r byVerb) rules(d *decoder) Rules {
 		}
 		return d.sortEntries(slices.Concat(lists...))
 	}
-	rules := Rules{flatten(r[installVerb], join), flatten(r[applyVerb], join), flatten(r[deleteVerb], join)}
-	if len(rules.Apply) == 0 || len(rules.Delete) == 0 {
-		return rules
+	return Rules{flatten(r[installVerb], join), flatten(r[applyVerb], join), flatten(r[deleteVerb], join)}
+}
+
+// checkValues refuses a key that two lists give different values.
+func (d *decoder) checkValues(a, b []Entry) {
+	if len(a) > len(b) {
+		a, b = b, a
 	}
-	once(d, r, func() bool {
-		for applied, deleted := range clashes(rules.Apply, rules.Delete) {
+	d.oncePerPair(a, b, func() {
+		for _, e := range a {
+			if other := Find(b, e.Key); other != nil {
+				d.checkSameValue(e, *other)
+			}
+		}
+	})
+}
+
+func (d *decoder) checkClashes(applied, deleted []Entry) {
+	d.oncePerPair(applied, deleted, func() {
+		for applied, deleted := range clashes(applied, deleted) {
 			d.errorf(deleted.Pos, "%s %s is deleted here and applied on line %d; keep one", applied.Kind, applied.Key, applied.Pos.Line)
 		}
-		return true
 	})
-	return rules
+}
+
+// oncePerPair runs a check of two lists for the first host that has both.
+func (d *decoder) oncePerPair(a, b []Entry, check func()) {
+	if len(a) > 0 && len(b) > 0 {
+		once(d, [2]*Entry{&a[0], &b[0]}, func() bool { check(); return true })
+	}
 }

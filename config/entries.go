@@ -211,9 +211,19 @@ func (d *decoder) sortEntries(entries []Entry) []Entry {
 	for _, e := range entries {
 		if last := len(kept) - 1; last < 0 || kept[last].Key != e.Key {
 			kept = append(kept, e)
-		} else if kept[last].Value != e.Value {
-			d.errorf(e.Pos, "%s %s has two values, %s here and %s on line %d; keep one", e.Kind, e.Key, quote(e.Value), quote(kept[last].Value), kept[last].Pos.Line)
+		} else {
+			d.checkSameValue(kept[last], e)
 		}
 	}
 	return slices.Clip(kept)
+}
+
+// checkSameValue holds two entries of one key against each other, and blames the later.
+func (d *decoder) checkSameValue(earlier, later Entry) {
+	if earlier.Pos.compare(later.Pos) > 0 {
+		earlier, later = later, earlier
+	}
+	if earlier.Value != later.Value {
+		d.errorf(later.Pos, "%s %s has two values, %s here and %s on line %d; keep one", later.Kind, later.Key, quote(later.Value), quote(earlier.Value), earlier.Pos.Line)
+	}
 }

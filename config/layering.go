@@ -111,9 +111,18 @@ func Covering(entries []Entry, key Key) *Entry {
 	return Find(entries, Key{Kind: key.Kind, Name: key.Name})
 }
 
-// clashes yields each applied entry with the deleted one that covers it.
+// clashes yields each applied entry with a deleted one that covers it.
+// It walks the shorter list, since many hosts may share the longer.
 func clashes(applied, deleted []Entry) iter.Seq2[Entry, Entry] {
 	return func(yield func(Entry, Entry) bool) {
+		if len(applied) < len(deleted) {
+			for _, a := range applied {
+				if d := Covering(deleted, a.Key); d != nil && !yield(a, *d) {
+					return
+				}
+			}
+			return
+		}
 		for _, d := range deleted {
 			for i, _ := search(applied, d.Key); i < len(applied) && d.Covers(applied[i].Key); i++ {
 				if !yield(applied[i], d) {

@@ -70,7 +70,7 @@ func nodeFields(defs definitions) []field[level] {
 				if f == nil {
 					return
 				}
-				l.declared.add(d, []part{{installVerb, f.entries}})
+				l.declared.add(d, []part{{fromFlags, installVerb, f.entries}})
 				l.flags, l.environment, l.fieldFlags = l.flags.push(d, f.rest), l.environment.push(d, f.environment), f.fields
 			}),
 		set("reset", "Take the host out of the cluster and wipe Kubernetes from it.", boolean(), func(l *level) *bool { return &l.host.Reset }),

@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"fmt"
 	"path/filepath"
-	"reflect"
 	"runtime"
 	"strings"
 	"testing"
@@ -52,17 +51,26 @@ func allocated(work func()) uint64 {
 	return after.TotalAlloc - before.TotalAlloc
 }
 
-func TestSharedAnchorIsDecodedOnce(t *testing.T) {
-	const hosts, keys = 5000, 1000
-	text := fleet(hosts, keys, "    - {hostname: n%d, groups: [g], labels: *big, taints: ['a:NoSchedule'], annotations: [asset=a%[1]d]}\n")
-	cost := allocated(func() {
-		c := load(t, text)
-		require.Len(t, c.Hosts[hosts-1].Rules.Joined().Apply, keys+2)
-		require.Same(t, &c.Hosts[0].Rules[0].Apply[0], &c.Hosts[hosts-1].Rules[0].Apply[0])
-	})
-	// The bound is wide because the race detector empties sync.Pools at random, which costs each regexp a new buffer.
-	aCopyForEachHost := hosts * keys * uint64(reflect.TypeFor[Entry]().Size())
-	require.Less(t, cost, aCopyForEachHost/3)
+func TestSharedAnchorIsHeldOnce(t *testing.T) {
+	const hosts, keys = 100, 1000
+	for _, fields := range []string{
+		"groups: [g], labels: *big, taints: {delete: a}, annotations: [asset=a%[1]d]",
+		"labels: [apply: *big, asset=a%[1]d, delete: old]",
+		"labels: [apply: *big, apply: *big, asset=a%[1]d]",
+		"labels: {install: *big}, installFlags: [--labels=asset=a%[1]d], ssh: {address: n%[1]d}",
+	} {
+		held := map[*Entry]int{}
+		for _, h := range load(t, fleet(hosts, keys, "    - {hostname: n%d, "+fields+"}\n")).Hosts {
+			for _, r := range h.Rules {
+				held[first(r.Install)], held[first(r.Apply)] = len(r.Install), len(r.Apply)
+			}
+		}
+		entries := 0
+		for _, length := range held {
+			entries += length
+		}
+		require.Equal(t, keys+hosts, entries, fields)
+	}
 }
 
 // bomb is anchors a0 to a11, each of which names the one before it nine times.
@@ -128,7 +136,7 @@ func TestLimits(t *testing.T) {
 		{"[" + strings.Repeat("a,", maxValues), "more than 10000000 keys and values"},
 		{bomb("[a]", "[%[2]s]") + inSpec("k0s: {config: {<<: {a: *a11}}}"), "aliases add more than"},
 		{"x-a: &a " + strings.Repeat("a", 1<<20) + "\n" + inSpec("k0s: {config: {a: ["+strings.Repeat("*a, ", 100)+"]}}"), "aliases add more than"},
-		{fleet(6000, 2000, "    - {hostname: n%d, labels: [apply: *big, a=b]}\n"), "copy more than"},
+		{fleet(6000, 2000, "    - {hostname: n%d, labels: [apply: *big, apply: &own [a=b]]}\n"), "copy more than"},
 		{fleet(2000, 1, "    - {hostname: n%d, bad: 1}\n"), "stopped after 1000 problems"},
 	} {
 		sources := []Source{{Name: "f", Data: []byte(bad.text)}}

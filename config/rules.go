@@ -82,14 +82,14 @@ type Rules struct {
 // Empty reports whether the rules name no key.
 func (r Rules) Empty() bool { return len(r.Install)+len(r.Apply)+len(r.Delete) == 0 }
 
-// OwnRules is what a host says for itself, with one Rules for each kind that it names.
-// Kept apart, labels that many hosts share aren't copied for each one's own annotation.
+// OwnRules is what a host says for itself, in pieces that don't contradict each other.
+// Kept apart, labels that many hosts share aren't copied for each one's own.
 type OwnRules []Rules
 
 // Empty reports whether the host names no key.
 func (o OwnRules) Empty() bool { return len(o) == 0 }
 
-// Joined returns the rules of all kinds together.
+// Joined returns the pieces as one.
 func (o OwnRules) Joined() (joined Rules) {
 	for _, r := range o {
 		joined = joined.under(r)

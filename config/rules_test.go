@@ -184,3 +184,33 @@ func TestValuesArriveAsWritten(t *testing.T) {
 		require.Equal(t, []string{"--a=" + value}, c.Hosts[0].InstallFlags)
 	})
 }
+
+func TestAnchorsAndFlagsReadAsIfWrittenOut(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var anchors, sections, flags, plain []string
+		for i := range rapid.IntRange(1, 4).Draw(t, "sections") {
+			v := rapid.SampledFrom(verbNames()).Draw(t, "verb")
+			taints := []string{"a=1:NoSchedule", "a=2:NoSchedule", "a:NoExecute", "b:NoSchedule", "c:NoSchedule", "d:NoExecute"}
+			if v == "delete" {
+				taints = []string{"a", "a:NoExecute", "b:NoExecute", "c:NoSchedule", "e", "f"}
+			}
+			text := strings.Join(rapid.SliceOfN(rapid.SampledFrom(taints), 1, 3).Draw(t, "taints"), ",")
+			plain = append(plain, fmt.Sprintf("%s: '%s'", v, text))
+			switch how := rapid.IntRange(0, 2).Draw(t, "how"); {
+			case how == 0:
+				sections = append(sections, plain[i])
+			case how == 1 && v == "install":
+				flags = append(flags, "'--taints="+text+"'")
+			default:
+				anchors, sections = append(anchors, fmt.Sprintf("&a%d '%s'", i, text)), append(sections, fmt.Sprintf("%s: *a%d", v, i))
+			}
+		}
+		list := func(items []string) string { return "[" + strings.Join(items, ", ") + "]" }
+		want, wantErr := tryLoad(onSSH("taints: " + list(plain)))
+		got, err := tryLoad("x-a: " + list(anchors) + "\n" + onSSH("taints: "+list(sections)+", installFlags: "+list(flags)))
+		require.Equal(t, wantErr == nil, err == nil, "%v\n%v", wantErr, err)
+		if err == nil {
+			require.Equal(t, spell(want.Hosts[0].Rules.Joined()), spell(got.Hosts[0].Rules.Joined()))
+		}
+	})
+}

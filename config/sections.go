@@ -6,12 +6,23 @@ import (
 	"gopkg.in/yaml.v3"
 )
 
-// part is some of a level's entries for one verb. A level's parts are joined
-// only at the end, so that hosts can share the large ones.
+// part is some of a level's entries for one verb.
 type part struct {
+	origin  origin
 	verb    verb
 	entries []Entry
 }
+
+// origin tells apart the parts of a level that may be shared with different hosts.
+type origin uint8
+
+const (
+	fromField origin = iota
+	// fromAnchor is a whole section, as in apply: *common.
+	fromAnchor
+	fromFlags
+	originCount
+)
 
 // sections reads labels, taints or annotations.
 type sections struct {
@@ -49,14 +60,14 @@ func (s sections) decode(d *decoder, n *yaml.Node) []part {
 		return s.appendVerbs(d, nil, n, false)
 	}
 	if n.Kind != yaml.SequenceNode || !slices.ContainsFunc(n.Content, hasVerbs) {
-		return []part{{applyVerb, s.verbs[applyVerb].read(d, n)}}
+		return []part{{fromField, applyVerb, s.verbs[applyVerb].read(d, n)}}
 	}
 	var parts []part
 	for _, item := range n.Content {
 		if hasVerbs(item) {
 			parts = s.appendVerbs(d, parts, follow(item), true)
 		} else {
-			parts = append(parts, part{applyVerb, d.sortEntries(section{s.kind, applyVerb}.appendItem(d, nil, follow(item)))})
+			parts = append(parts, part{fromField, applyVerb, d.sortEntries(section{s.kind, applyVerb}.appendItem(d, nil, follow(item)))})
 		}
 	}
 	return parts
@@ -73,9 +84,11 @@ func (s sections) appendVerbs(d *decoder, parts []part, n *yaml.Node, inList boo
 		case v == installVerb && s.kind == Annotation:
 			d.errorf(d.pos(p.key), "a kubelet can't set annotations; move them to apply")
 		case inList && p.value.Kind == yaml.MappingNode && isSpelledOut(d.pairs(p.value)):
-			parts = append(parts, part{v, section{s.kind, v}.appendItem(d, nil, p.value)})
+			parts = append(parts, part{fromField, v, section{s.kind, v}.appendItem(d, nil, p.value)})
+		case d.shared[p.value]:
+			parts = append(parts, part{fromAnchor, v, s.verbs[v].read(d, p.value)})
 		default:
-			parts = append(parts, part{v, s.verbs[v].read(d, p.value)})
+			parts = append(parts, part{fromField, v, s.verbs[v].read(d, p.value)})
 		}
 	}
 	return parts
