@@ -30,9 +30,13 @@ type decoder struct {
 	keyFaults   map[keyUse]string
 	sharedPairs map[sectionPair][]Entry
 
-	// What has been used of the limits.
-	copies, aliased, substituted int
+	// written holds the shared nodes that a document has already.
+	written map[*yaml.Node]bool
+	used
 }
+
+// used is how much of the limits is spent.
+type used struct{ copies, aliased, substituted int }
 
 func newDecoder(environ Environ) *decoder {
 	return &decoder{
@@ -41,6 +45,7 @@ func newDecoder(environ Environ) *decoder {
 		warnings:    map[Problem]bool{},
 		anchors:     map[*yaml.Node]extent{},
 		shared:      map[*yaml.Node]bool{},
+		written:     map[*yaml.Node]bool{},
 		memo:        map[any]any{},
 		keyFaults:   map[keyUse]string{},
 		sharedPairs: map[sectionPair][]Entry{},

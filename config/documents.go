@@ -23,18 +23,15 @@ func (d *decoder) document(n *yaml.Node) Document {
 
 // jsonValue builds a value of the types that Kubernetes' unstructured objects hold.
 func (d *decoder) jsonValue(n *yaml.Node) any {
-	if n = follow(n); d.shared[n] {
-		// Long text counts for more, as it is written out at each use.
-		if d.aliased += 1 + len(n.Value)/128; d.aliased > maxAliased {
-			d.haltf(d.pos(n), "%v", errTooAliased)
-		}
-	}
+	n = follow(n)
+	d.countRepeat(n, 1)
 	switch {
 	case d.halted || isNull(n):
 		return nil
 	case n.Kind == yaml.MappingNode:
 		doc := Document{}
 		for _, p := range d.pairs(n) {
+			d.countRepeat(p.key, 0)
 			doc[p.key.Value] = d.jsonValue(p.value)
 		}
 		return doc
@@ -139,8 +136,8 @@ func (d *decoder) addObject(c *Cluster, n *yaml.Node) {
 
 // addManifestFiles reads spec.manifests, each file once.
 func (d *decoder) addManifestFiles(c *Cluster, paths []placed[string]) {
-	defer func(source Source) { d.source, d.verbatim = source, false }(d.source)
-	d.verbatim = true
+	defer func(source Source, before used) { d.source, d.used, d.verbatim = source, before, false }(d.source, d.used)
+	d.used, d.verbatim = used{}, true
 	var sources []Source
 	seen, room := map[string]bool{}, MaxSize
 	for _, path := range paths {

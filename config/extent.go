@@ -7,7 +7,7 @@ import "strings"
 type extent struct {
 	// entries is how many keys merging the node brings, or about how many items a text lists.
 	entries int32
-	// values is the least that the node holds when it is written out, and aliased the part of that which comes by alias.
+	// values is what the node holds when it is written out, and aliased the part of that which comes by alias.
 	values, aliased int32
 	form            form
 }
@@ -21,8 +21,9 @@ const (
 	mergeKey
 	configKey
 	apiVersionKey
-	// otherObject is a map whose apiVersion isn't the cluster's.
-	otherObject
+	// plainlyCluster is a map with the cluster's apiVersion, and mayBeObject one with another or a merge key.
+	plainlyCluster
+	mayBeObject
 )
 
 func (e extent) is(mark form) bool { return e.form&mark != 0 }
@@ -35,7 +36,7 @@ func (e extent) marked(mark form) extent {
 }
 
 func scalarExtent(text string, anchored bool) extent {
-	e := extent{values: 1}
+	e := extent{values: int32(1 + len(text)/textPerValue)}
 	switch text {
 	case "<<":
 		e.form = mergeKey
@@ -72,6 +73,10 @@ func (e extent) withItem(item extent) (_ extent, copies int) {
 
 // withPair adds to a map, and also returns how many entries that copies.
 func (e extent) withPair(key, value extent) (_ extent, copies int) {
+	// A key adds only its length.
+	if value.values += key.values - 1; key.is(isAlias) {
+		value.aliased += key.values - 1
+	}
 	if !key.is(mergeKey) {
 		value.entries = 1
 		return e.with(value), 0
@@ -79,7 +84,6 @@ func (e extent) withPair(key, value extent) (_ extent, copies int) {
 	if value.is(isAlias) || !value.is(isList) { // A list's items are paid for.
 		copies = int(value.entries)
 	}
-	value.values, value.aliased = 0, 0 // Other keys may override all of it.
 	return e.with(value), copies
 }
 

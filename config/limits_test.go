@@ -88,12 +88,19 @@ func pastALimit() []badFile {
 		chain += fmt.Sprintf("x-%d: &a%[1]d [*a%d]\n", i, i-1)
 	}
 	const object = "---\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: m}\n"
+	longText := strings.Repeat("a", 1<<20)
 	return []badFile{
 		{"spec: " + strings.Repeat("[", 200) + strings.Repeat("]", 200), "f:1:107: values are nested more than 100"},
 		{"spec:\n" + strings.Repeat("- ", 200), "f:2:201: values are nested more than 100"},
 		{chain, "f:101:15: values are nested more than 100"},
 		{bomb("[a]", "[%[2]s]") + inSpec("k0s: {config: {a: *a11}}"), "aliases add more than"},
 		{"x-a: &a [" + strings.Repeat("a, ", 1000) + "]\n" + strings.Repeat(object+"data: ["+strings.Repeat("*a, ", 100)+"]\n", 6), "aliases add more than"},
+		{bomb("[a]", "[%[2]s]") + inSpec("k0s: {config: {<<: {a: *a11}}}"), "aliases add more than"},
+		{bomb("[a]", "[%[2]s]") + "x-b: &b {apiVersion: v1}\n--- {<<: *b, a: *a11}", "aliases add more than"},
+		{bomb("[a]", "[%[2]s]") + "--- {apiVersion: $V, a: *a11}", "aliases add more than"},
+		{"x-a: &a " + longText + "\n" + inSpec("k0s: {config: {a: ["+strings.Repeat("*a, ", 100)+"]}}"), "aliases add more than"},
+		{"x-a: &a " + longText + "\n" + inSpec("k0s: {config: {a: ["+strings.Repeat("{*a : b}, ", 100)+"]}}"), "aliases add more than"},
+		{"x-a: &a\n  ? " + longText + "\n" + inSpec("k0s: {config: {a: ["+strings.Repeat("*a, ", 100)+"]}}"), "aliases add more than"},
 		{bomb("{a: b}", "{<<: [%[2]s]}"), "copy more than"},
 		{fleet(4000, 4000, mergingHost), "copy more than"},
 		{fleet(4000, 4000, "    - {hostname: n%d, labels: [*big, a=b]}\n"), "copy more than"},
@@ -114,19 +121,23 @@ func TestLimitsAreCheckedBeforeAnythingIsParsed(t *testing.T) {
 	}
 }
 
-func TestLimitsHoldWhereTheSkimMissesThem(t *testing.T) {
-	forget := "x-many: [" + repeat(100_001, "&m%d , ") + "]\n"
-	for _, bad := range []badFile{
-		{"x-a: &a " + strings.Repeat("[", 60) + strings.Repeat("]", 60) + "\n" + forget + "x-b: " + strings.Repeat("[", 60) + "*a" + strings.Repeat("]", 60), "nested more than 100"},
-		{"x-a: [?]]\nx-b: " + strings.Repeat("[", 200) + strings.Repeat("]", 200), "nested more than 100"}, // no YAML, but yaml.v3 takes it
-		{bomb("[a]", "[%[2]s]") + forget + inSpec("k0s: {config: {a: *a11}}"), "aliases add more than"},
-		{strings.Replace(fleet(4000, 4000, mergingHost), "spec:", forget+"spec:", 1), "copy more than"},
-	} {
-		sources := []Source{{Data: []byte(bad.text)}}
+func TestLimitsHoldWhereTheSkimStops(t *testing.T) {
+	for _, bad := range pastALimit() {
+		sources := []Source{{Data: []byte("x-stop: [?]]\n" + bad.text)}} // no YAML, but yaml.v3 takes it
 		require.NoError(t, new(skimmer).skim(sources))
-		_, err := Load(sources, nil)
-		require.ErrorContains(t, err, bad.want)
+		_, err := Load(sources, Environ{"V": "v1"})
+		_, want, _ := strings.Cut(bad.want, " ") // The line is another.
+		require.ErrorContains(t, err, want)
 	}
+}
+
+func TestAnObjectBeforeTheClusterIsBlamed(t *testing.T) {
+	large := fleet(10_000, 1, typicalHost)
+	cost := allocated(func() {
+		_, err := tryLoad(bomb("[a]", "[%[2]s]") + "apiVersion: v1\n---\n" + large)
+		require.ErrorContains(t, err, "f:13:13: aliases add more than")
+	})
+	require.Less(t, cost, uint64(4*len(large)))
 }
 
 func TestLimits(t *testing.T) {
@@ -134,8 +145,7 @@ func TestLimits(t *testing.T) {
 		{strings.Repeat("#", MaxSize+1), "larger than 64 MiB"},
 		{"\xff\xfe" + strings.Repeat("\x22\x6f", MaxSize/3+1), "larger than 64 MiB"}, // as UTF-8
 		{"[" + strings.Repeat("a,", maxValues), "more than 10000000 keys and values"},
-		{bomb("[a]", "[%[2]s]") + inSpec("k0s: {config: {<<: {a: *a11}}}"), "aliases add more than"},
-		{"x-a: &a " + strings.Repeat("a", 1<<20) + "\n" + inSpec("k0s: {config: {a: ["+strings.Repeat("*a, ", 100)+"]}}"), "aliases add more than"},
+		{"[" + repeat(maxAnchors+1, "&a%d , ") + "]", "more than 200000 anchors"},
 		{fleet(6000, 2000, "    - {hostname: n%d, labels: [apply: *big, apply: &own [a=b]]}\n"), "copy more than"},
 		{fleet(2000, 1, "    - {hostname: n%d, bad: 1}\n"), "stopped after 1000 problems"},
 	} {
@@ -151,14 +161,17 @@ func TestLimits(t *testing.T) {
 func TestFilesAtALimitOpen(t *testing.T) {
 	list := func(items int, item string) string { return "[" + strings.Repeat(item+", ", items) + "]" }
 	for name, text := range map[string]string{
-		"depth":      "x-a: " + strings.Repeat("[", maxDepth) + strings.Repeat("]", maxDepth),
-		"copies":     "x-a: &a " + strings.Repeat(",a", 10_000)[1:] + ",\nx-b: " + list(maxCopies/10_000, "*a"),
-		"aliased":    "x-a: &a " + list(999, "a") + "\n---\n{apiVersion: v1, kind: A, metadata: {name: a}, a: " + list(maxAliased/1000, "*a") + "}",
-		"overridden": "x-a: &a {a: " + list(1000, "a") + "}\n" + repeat(1000, "--- {<<: *a, a: b, apiVersion: v1, kind: A, metadata: {name: a%d}}\n"),
+		"depth":    "x-a: " + strings.Repeat("[", maxDepth) + strings.Repeat("]", maxDepth),
+		"copies":   "x-a: &a " + strings.Repeat(",a", 10_000)[1:] + ",\nx-b: " + list(maxCopies/10_000, "*a"),
+		"aliased":  "x-a: &a " + list(999, "a") + "\n---\n{apiVersion: v1, kind: A, metadata: {name: a}, a: " + list(maxAliased/1000, "*a") + "}",
+		"merged":   "x-a: &a {a: " + list(998, "a") + "}\n" + repeat(maxAliased/1000, "--- {<<: *a, apiVersion: v1, kind: A, metadata: {name: a%d}}\n"),
+		"no alias": "x-a:\n--- &a {apiVersion: v1, kind: A, metadata: {name: a}, a: " + list(maxAliased, "a") + "}",
+		"anchors":  "x-a: " + list(maxAnchors, "&a a"),
 		// What hosts share isn't written out, whatever the header says.
-		"header":   "apiVersion: 'nodectl/v1'\n" + fleet(1000, 1000, sharingHost),
-		"variable": "apiVersion: ${UNSET:-nodectl/v1}\n" + fleet(1000, 1000, sharingHost),
-		"text":     "x-a: |\n  " + strings.Repeat("[", 200) + "\nx-b: a" + strings.Repeat("[", 200) + " # " + strings.Repeat("[", 200),
+		"header":    "apiVersion: 'nodectl/v1'\n" + fleet(1000, 1000, sharingHost),
+		"variable":  "apiVersion: ${UNSET:-nodectl/v1}\n" + fleet(1000, 1000, sharingHost),
+		"merge key": "<<: {apiVersion: nodectl/v1}\n" + fleet(1000, 1000, sharingHost),
+		"text":      "x-a: |\n  " + strings.Repeat("[", 200) + "\nx-b: a" + strings.Repeat("[", 200) + " # " + strings.Repeat("[", 200),
 	} {
 		_, err := tryLoad(text)
 		require.NoError(t, err, name)
@@ -170,7 +183,7 @@ func TestManifestsAreCheckedBeforeAnyIsParsed(t *testing.T) {
 	dir := writeTree(t, map[string]string{"c.yaml": inSpec("manifests: [m]"), "m/a.yaml": large, "m/b.yaml": "apiVersion: v1\n" + bomb("[a]", "[%[2]s]")})
 	cost := allocated(func() {
 		_, err := loadPaths(nil, filepath.Join(dir, "c.yaml"))
-		require.ErrorContains(t, err, "b.yaml:13:")
+		require.ErrorContains(t, err, "b.yaml:8:")
 		require.ErrorContains(t, err, "aliases add more than")
 	})
 	require.Less(t, cost, uint64(4*len(large)))

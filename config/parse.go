@@ -15,7 +15,8 @@ import (
 
 // admit reports whether the sources are within the limits that show before parsing.
 func (d *decoder) admit(sources []Source) bool {
-	if problem, found := errors.AsType[Problem](new(skimmer).skim(sources)); found {
+	skimmer := skimmer{onlyObjects: d.verbatim}
+	if problem, found := errors.AsType[Problem](skimmer.skim(sources)); found {
 		d.haltf(problem.Pos, "%s", problem.Message)
 	}
 	return !d.halted

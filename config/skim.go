@@ -1,49 +1,65 @@
 package config
 
 import (
-	"strings"
+	"cmp"
 
 	"github.com/nodectl/nodectl/internal/outline"
 )
 
 // CheckLimits holds other tools' files to the limits on size, nesting and aliases, without
 // parsing them. Every alias in them counts as written out. The error is a [Problem].
-func CheckLimits(sources []Source) error { return (&skimmer{everyAlias: true}).skim(sources) }
+func CheckLimits(sources []Source) error { return (&skimmer{onlyObjects: true}).skim(sources) }
 
 // skimmer measures the outline of a text, and stops at the first limit that is passed.
-// Where the outline leaves doubt it counts low, and the decoder has the last word.
 type skimmer struct {
-	everyAlias              bool
-	reader                  *outline.Reader[extent]
-	values, copies, aliased int
+	// onlyObjects is set where no document is the cluster's.
+	onlyObjects  bool
+	foundCluster bool
+
+	values, anchors, copies, aliased int
 	// inConfig is how many values aliases add to a distribution's config in this document.
 	inConfig int32
+
+	name, text string
+	reader     *outline.Reader[extent]
 	// Of the nodes' places and texts, only the latest is kept.
 	last     int
 	lastText string
 
-	fault   error
-	faultAt int
+	fault error
+	// tooAliased is a fault only once it is plain that it isn't about the cluster's
+	// document, whose aliases are shared and never written out.
+	tooAliased error
 }
 
 func (s *skimmer) skim(sources []Source) error {
 	size := 0
 	for _, source := range sources {
-		text := source.text()
-		if size += max(len(source.Data), len(text)); size > MaxSize {
-			return Problem{Position{source.Name, 1, 1}, errTooLarge.Error()}
+		s.name, s.text = source.Name, source.text()
+		if size += max(len(source.Data), len(s.text)); size > MaxSize {
+			return Problem{Position{s.name, 1, 1}, errTooLarge.Error()}
 		}
-		s.reader = outline.NewReader(text, s)
+		s.reader = outline.NewReader(s.text, s)
 		if s.reader.Fold(); s.fault != nil {
-			return Problem{positionAt(source.Name, text, s.faultAt), s.fault.Error()}
+			return s.fault
 		}
 	}
 	return nil
 }
 
+func (s *skimmer) problem(fault error) error {
+	return Problem{positionAt(s.name, s.text, s.last), fault.Error()}
+}
+
 func (s *skimmer) check(within bool, fault error) {
-	if !within && s.fault == nil {
-		s.fault, s.faultAt = fault, s.last
+	if !within {
+		s.refuse(fault)
+	}
+}
+
+func (s *skimmer) refuse(fault error) {
+	if s.fault == nil {
+		s.fault = s.problem(fault)
 		s.reader.Stop()
 	}
 }
@@ -61,8 +77,16 @@ func (s *skimmer) spend(copies int) {
 }
 
 func (s *skimmer) addAliased(values int32) {
-	s.aliased += int(values)
-	s.check(s.aliased <= maxAliased, errTooAliased)
+	if s.aliased += int(values); s.aliased <= maxAliased {
+		return
+	}
+	if s.tooAliased == nil {
+		s.tooAliased = s.problem(errTooAliased)
+	}
+	if s.onlyObjects || s.foundCluster {
+		s.fault = cmp.Or(s.fault, s.tooAliased)
+		s.reader.Stop()
+	}
 }
 
 func (s *skimmer) Scalar(at outline.Place, text string) extent {
@@ -71,8 +95,9 @@ func (s *skimmer) Scalar(at outline.Place, text string) extent {
 }
 
 func (s *skimmer) Alias(at outline.Place, anchored extent) extent {
+	s.values += propertyCost
 	s.reach(at, "", anchored.depth())
-	if s.everyAlias {
+	if s.onlyObjects {
 		s.addAliased(anchored.values)
 	}
 	return anchored.byAlias()
@@ -83,8 +108,12 @@ func (s *skimmer) Open(at outline.Place, list bool) extent {
 	return emptyExtent(list)
 }
 
-// Property counts as two values, since it takes about as long to skim.
-func (s *skimmer) Property() { s.values += 2 }
+func (s *skimmer) Property(isAnchor bool) {
+	if s.values += propertyCost; isAnchor {
+		s.anchors++
+		s.check(s.anchors <= maxAnchors, errTooAnchored)
+	}
+}
 
 func (s *skimmer) Item(list, item extent) extent {
 	list, copies := list.withItem(item)
@@ -99,8 +128,10 @@ func (s *skimmer) Pair(mapping, key, value extent) extent {
 	case key.is(configKey):
 		s.inConfig = max(s.inConfig, value.aliased)
 		s.check(value.aliased <= maxAliased, errTooAliased)
-	case key.is(apiVersionKey) && otherAPIVersion(s.lastText):
-		return mapping.marked(otherObject)
+	case key.is(apiVersionKey) && (s.lastText == APIVersion || s.lastText == k0sctlAPIVersion):
+		return mapping.marked(plainlyCluster)
+	case key.is(apiVersionKey | mergeKey):
+		return mapping.marked(mayBeObject)
 	}
 	return mapping
 }
@@ -108,17 +139,12 @@ func (s *skimmer) Pair(mapping, key, value extent) extent {
 // Document counts the aliases that will be written out, which only now can be told from the cluster's own.
 func (s *skimmer) Document(root extent) {
 	switch s.values++; {
-	case s.everyAlias:
-	case root.is(otherObject):
+	case s.onlyObjects || root.depth() == 0:
+	case root.is(mayBeObject) && !root.is(plainlyCluster):
 		s.addAliased(root.aliased)
 	default:
+		s.foundCluster = true
 		s.addAliased(s.inConfig)
 	}
 	s.inConfig = 0
-}
-
-// otherAPIVersion reports whether a value can't turn out to be the cluster's, whether by
-// a variable, an escape or being null. Every version has a v.
-func otherAPIVersion(text string) bool {
-	return strings.Contains(text, "v") && !strings.ContainsAny(text, "$\\ \t\r\n") && !ownAPIVersion.MatchString(text)
 }

@@ -12,7 +12,7 @@ func (r *Reader[V]) flowContent(indent int) V {
 	case '{':
 		return r.flowCollection('}')
 	case '*':
-		return r.folder.Alias(at, r.anchors.find(r.name()).value)
+		return r.folder.Alias(at, r.anchors[r.key(r.name())].value)
 	case '"', '\'':
 		return r.folder.Scalar(at, r.quoted())
 	case ':':

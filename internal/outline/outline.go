@@ -1,10 +1,12 @@
 // Package outline reads the structure of YAML text without building a tree.
 //
 // yaml.v3 says nothing about a document until it has built all of it, in twenty
-// times the memory of its text. This reader follows the same grammar in bounded
-// memory, so that a text can be measured first. It decodes no value and names no
+// times the memory of its text. This reader follows the same grammar and keeps only
+// the anchors, so that a text can be measured first. It decodes no value and names no
 // mistake: where the text isn't YAML, it stops or reads on, and leaves that to yaml.v3.
 package outline
+
+import "hash/maphash"
 
 // Place is where a node starts.
 type Place struct {
@@ -28,7 +30,8 @@ type Folder[V any] interface {
 	Pair(mapping, key, value V) V
 	Document(root V)
 	// Property tells of an anchor or a tag, before the node that has it.
-	Property()
+	// A Reader remembers every anchor, so it is for the Folder to stop at too many.
+	Property(isAnchor bool)
 }
 
 // MaxDepth is the nesting at which a Reader stops.
@@ -37,15 +40,22 @@ const MaxDepth = 1000
 // A Reader takes a Folder through one text.
 type Reader[V any] struct {
 	cursor
-	folder  Folder[V]
-	anchors anchors[V]
+	folder Folder[V]
+	// Names would point into the text, and fetching them from there would make an alias several times as slow.
+	anchors map[uint64]anchor[V]
+	seed    maphash.Seed
 	// depth and inProperties count the collections, and the nodes with an anchor or a tag, that are open.
 	depth, inProperties int
 }
 
+type anchor[V any] struct {
+	value  V
+	offset int
+}
+
 // NewReader takes UTF-8 with no byte-order mark.
 func NewReader[V any](text string, folder Folder[V]) *Reader[V] {
-	return &Reader[V]{cursor: newCursor(text), folder: folder, anchors: newAnchors[V]()}
+	return &Reader[V]{cursor: newCursor(text), folder: folder, anchors: map[uint64]anchor[V]{}, seed: maphash.MakeSeed()}
 }
 
 // Fold reads each document of the text.
@@ -70,6 +80,8 @@ func (r *Reader[V]) Stop() { r.pos = len(r.text) }
 
 func (r *Reader[V]) place() Place { return Place{r.pos, r.depth, r.inProperties > 0} }
 
+func (r *Reader[V]) key(name string) uint64 { return maphash.String(r.seed, name) }
+
 func (r *Reader[V]) empty() V { return r.folder.Scalar(r.place(), "") }
 
 // open starts a list or map. The caller lowers depth when that ends.
@@ -84,14 +96,15 @@ func (r *Reader[V]) open(at Place, isList bool) V {
 func (r *Reader[V]) withProperties(read func() V) V {
 	offset := r.pos
 	name := r.properties()
-	r.folder.Property()
+	r.folder.Property(name != "")
 	// Each level can have two lines of them, so more is no YAML and would only use up the stack.
 	if r.inProperties++; r.inProperties > 2*MaxDepth {
 		r.Stop()
 	}
 	value := read()
-	if r.inProperties--; name != "" {
-		r.anchors.define(name, offset, value)
+	// A node inside this one may have taken the same name, and the later anchor counts.
+	if r.inProperties--; name != "" && r.anchors[r.key(name)].offset <= offset {
+		r.anchors[r.key(name)] = anchor[V]{value, offset}
 	}
 	return value
 }

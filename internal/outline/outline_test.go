@@ -2,7 +2,6 @@ package outline
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"regexp"
 	"strings"
@@ -41,7 +40,7 @@ func (*sketch) Pair(mapping, key, value string) string {
 	return mapping[:len(mapping)-1] + key + ":" + value + "}"
 }
 
-func (*sketch) Property() {}
+func (*sketch) Property(bool) {}
 
 func (s *sketch) Document(root string) {
 	if root != "." {
@@ -127,20 +126,6 @@ func TestFoldAgreesOnAnyMixOfTokens(t *testing.T) {
 		}
 	}
 	require.Greater(t, valid, 4000)
-}
-
-func TestAnchorsInUseAreRemembered(t *testing.T) {
-	var text strings.Builder
-	text.WriteString("[&used A, &unused B]")
-	for i := range 3 * remembered {
-		fmt.Fprintf(&text, "\n--- &a%d", i)
-		if i%(remembered-2) == 0 {
-			text.WriteString(" [*used]")
-		}
-	}
-	var got sketch
-	NewReader(text.String()+"\n--- [*used, *unused]", &got).Fold()
-	require.Equal(t, "[*A.*]", got.documents[len(got.documents)-1])
 }
 
 func TestFoldStopsAtMaxDepth(t *testing.T) {
