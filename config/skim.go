@@ -52,16 +52,15 @@ func (s *skimmer) problem(fault error) error {
 }
 
 func (s *skimmer) check(within bool, fault error) {
-	if !within {
-		s.refuse(fault)
+	if !within && s.fault == nil {
+		s.refuse(s.problem(fault))
 	}
 }
 
-func (s *skimmer) refuse(fault error) {
-	if s.fault == nil {
-		s.fault = s.problem(fault)
-		s.reader.Stop()
-	}
+// refuse keeps the first problem.
+func (s *skimmer) refuse(problem error) {
+	s.fault = cmp.Or(s.fault, problem)
+	s.reader.Stop()
 }
 
 func (s *skimmer) reach(at outline.Place, text string, depth int) {
@@ -84,8 +83,7 @@ func (s *skimmer) addAliased(values int32) {
 		s.tooAliased = s.problem(errTooAliased)
 	}
 	if s.onlyObjects || s.foundCluster {
-		s.fault = cmp.Or(s.fault, s.tooAliased)
-		s.reader.Stop()
+		s.refuse(s.tooAliased)
 	}
 }
 
