@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"path/filepath"
+	"reflect"
 	"runtime"
 	"strings"
 	"testing"
@@ -49,6 +50,19 @@ func allocated(work func()) uint64 {
 	work()
 	runtime.ReadMemStats(&after)
 	return after.TotalAlloc - before.TotalAlloc
+}
+
+func TestSharedAnchorIsDecodedOnce(t *testing.T) {
+	const hosts, keys = 5000, 1000
+	text := fleet(hosts, keys, "    - {hostname: n%d, groups: [g], labels: *big, taints: ['a:NoSchedule'], annotations: [asset=a%[1]d]}\n")
+	cost := allocated(func() {
+		c := load(t, text)
+		require.Len(t, c.Hosts[hosts-1].Rules.Joined().Apply, keys+2)
+		require.Same(t, &c.Hosts[0].Rules[0].Apply[0], &c.Hosts[hosts-1].Rules[0].Apply[0])
+	})
+	// The bound is wide because the race detector empties sync.Pools at random, which costs each regexp a new buffer.
+	aCopyForEachHost := hosts * keys * uint64(reflect.TypeFor[Entry]().Size())
+	require.Less(t, cost, aCopyForEachHost/3)
 }
 
 func TestSharedAnchorIsHeldOnce(t *testing.T) {
