@@ -13,8 +13,9 @@ const (
 	// maxValues bounds the time of a skim, and the memory of a parse, where a value takes
 	// about 170 bytes however short its text is.
 	maxValues = 10_000_000
-	// propertyCost is how many values take as long to skim as an anchor, an alias or a tag.
-	propertyCost = 2
+	// An anchor or a tag, and an alias, add this many values, which take about as long to skim.
+	// Among many anchors, looking one up misses the processor's caches.
+	propertyCost, aliasCost = 2, 9
 	// maxAnchors bounds the memory of a skim.
 	maxAnchors = 200_000
 	maxDepth   = 100
@@ -32,7 +33,7 @@ const (
 
 var (
 	errTooLarge    = fmt.Errorf("the input is larger than %d MiB", MaxSize>>20)
-	errTooMany     = fmt.Errorf("the input has more than %d keys and values", maxValues)
+	errTooMany     = fmt.Errorf("the input has more than %d keys and values, where an alias counts as %d", maxValues, 1+aliasCost)
 	errTooAnchored = fmt.Errorf("the input has more than %d anchors; keep those that an alias refers to", maxAnchors)
 	errTooDeep     = fmt.Errorf("values are nested more than %d levels deep", maxDepth)
 	errTooCopied   = fmt.Errorf("aliases and inheritance copy more than %d entries; put shared labels in defaults or a group, where they aren't copied", maxCopies)

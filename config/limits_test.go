@@ -159,6 +159,7 @@ func TestLimits(t *testing.T) {
 		{strings.Repeat("#", MaxSize+1), "larger than 64 MiB"},
 		{"\xff\xfe" + strings.Repeat("\x22\x6f", MaxSize/3+1), "larger than 64 MiB"}, // as UTF-8
 		{"[" + strings.Repeat("a,", maxValues), "more than 10000000 keys and values"},
+		{"[&a a," + strings.Repeat("*a,", 1_000_000), "more than 10000000 keys and values"},
 		{"[" + repeat(maxAnchors+1, "&a%d , ") + "]", "more than 200000 anchors"},
 		{fleet(6000, 2000, "    - {hostname: n%d, labels: [apply: *big, apply: &own [a=b]]}\n"), "copy more than"},
 		{fleet(2000, 1, "    - {hostname: n%d, bad: 1}\n"), "stopped after 1000 problems"},

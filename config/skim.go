@@ -93,7 +93,7 @@ func (s *skimmer) Scalar(at outline.Place, text string) extent {
 }
 
 func (s *skimmer) Alias(at outline.Place, anchored extent) extent {
-	s.values += propertyCost
+	s.values += aliasCost
 	s.reach(at, "", anchored.depth())
 	if s.onlyObjects {
 		s.addAliased(anchored.values)
