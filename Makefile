@@ -22,6 +22,8 @@ test:
 compile:
 	$(checked) go build ./...
 
+# The linter's cache is keyed by content but holds paths, so another checkout's would report that one's files.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 lint: bin/golangci-lint-$(GOLANGCI_LINT) compile
 	$(checked) go vet ./...
 	$(checked) $< run
