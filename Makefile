@@ -8,7 +8,7 @@ GOVULNCHECK := v1.10.0
 # The race detector needs cgo; a build for users doesn't.
 checked := CGO_ENABLED=1 GOFLAGS="$$(go env GOFLAGS) -race"
 
-.PHONY: build compile test lint demo bench dist vuln fuzz clean
+.PHONY: build compile prepare test lint demo bench dist vuln fuzz clean
 
 build:
 	CGO_ENABLED=0 go build -buildvcs=auto -o bin/nodectl ./cmd/nodectl
@@ -21,6 +21,10 @@ test:
 
 compile:
 	$(checked) go build ./...
+
+# The smoke tests fill their cache themselves if this hasn't, and wait for it if it is under way.
+prepare:
+	$(checked) go run ./smoke-test/cmd/bed prepare
 
 # The linter's cache is keyed by content but holds paths, so another checkout's would report that one's files.
 lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
