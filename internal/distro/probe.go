@@ -40,6 +40,11 @@ func (m *Machine) probe(ctx context.Context) error {
 		return errors.New("the host doesn't run systemd, which provisioning needs")
 	}
 	m.Facts = &plan.Facts{MachineID: r["machine-id"], NodeName: r["hostname"]}
+	if cluster.Provisions() {
+		if err := m.readClock(); err != nil {
+			return err
+		}
+	}
 	m.Distro = m.recognise()
 	if m.Distro == nil {
 		m.inspectOther()

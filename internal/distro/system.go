@@ -16,9 +16,6 @@ import (
 // inspectSystem fills in the facts that only provisioning needs.
 func (m *Machine) inspectSystem() (err error) {
 	facts := m.Facts
-	if facts.Skew, err = m.skew(); err != nil {
-		return fmt.Errorf("reading the host's clock: %w", err)
-	}
 	facts.Addresses = m.addresses("")
 	facts.Upstream = serverOf(m.report["upstream"]).Hostname()
 	if m.arch() == "" {
@@ -136,7 +133,12 @@ func (m *Machine) isLike(systems ...string) bool {
 	return slices.ContainsFunc(strings.Fields(cmp.Or(m.OS, id+" "+like)), func(name string) bool { return slices.Contains(systems, name) })
 }
 
-func (m *Machine) skew() (time.Duration, error) {
+// readClock must follow the reply at once, since any wait would pass for skew.
+func (m *Machine) readClock() error {
 	seconds, err := strconv.ParseInt(strings.TrimSpace(m.report["clock"]), 10, 64)
-	return time.Until(time.Unix(seconds, 0)), err
+	if err != nil {
+		return fmt.Errorf("reading the host's clock: %w", err)
+	}
+	m.Facts.Skew = time.Until(time.Unix(seconds, 0))
+	return nil
 }
