@@ -29,7 +29,8 @@ func TestPreflightReportsAllAndChangesNothing(t *testing.T) {
 	f.sh(hosts[1], "rm /etc/sudoers.d/*")
 	f.sh(hosts[2], "hostname "+hosts[0].Name+"; echo "+f.sh(hosts[0], "cat /etc/machine-id")+" >/tmp/id; mount --bind /tmp/id /etc/machine-id")
 	f.shim(hosts[2], "containerd", "echo containerd github.com/containerd/containerd v1.4.13 abc")
-	f.shim(hosts[3], "date", `echo $(($(/bin/date +%s) + 600))`)
+	// Mid-minute, since hosts tell whole seconds and their replies take time.
+	f.shim(hosts[3], "date", `echo $(($(/bin/date +%s) + 630))`)
 	f.sh(hosts[3], `printf 'Filename Type\n/swapfile file\n' >/tmp/swaps; mount --bind /tmp/swaps /proc/swaps
 		echo s390x >/tmp/arch; if [ -e /proc/sys/kernel/arch ]; then mount --bind /tmp/arch /proc/sys/kernel/arch; fi`)
 	f.shim(hosts[3], "uname", "echo s390x")
