@@ -29,6 +29,20 @@ type Cluster struct {
 // Provisions reports whether the file asks for a distribution to be installed.
 func (c *Cluster) Provisions() bool { return c.Kubeadm != nil || c.K0s != nil }
 
+// Distro returns the name of the distribution that the file installs: "kubeadm", "k0s", or "" for none.
+func (c *Cluster) Distro() string {
+	switch {
+	case c.Kubeadm != nil:
+		return "kubeadm"
+	case c.K0s != nil:
+		return "k0s"
+	}
+	return ""
+}
+
+// ControllersHaveNodes reports whether the file's distribution gives every controller a Node.
+func (c *Cluster) ControllersHaveNodes() bool { return c.Kubeadm != nil }
+
 // Version is the version of its distribution that the file names, if any.
 func (c *Cluster) Version() string {
 	switch {

@@ -18,6 +18,9 @@ type Group struct {
 	Nodes      []string
 	AllowEmpty bool
 	Rules      Rules
+	// HostSettings names the fields of the group that set up a host, such as files or
+	// installFlags. They reach only the hosts that list the group, not the Nodes that it selects.
+	HostSettings []string
 
 	// index is Nodes, made quick to search by Load.
 	index *nodeIndex

@@ -89,7 +89,7 @@ func (d *decoder) draftGroups(entries []placed[patch[level]]) (inOrder []*groupD
 	for _, entry := range entries {
 		own := new(level).lay(d, entry.value)
 		group := own.group
-		group.Pos = entry.pos
+		group.Pos, group.HostSettings = entry.pos, hostSettings(entry.value, own)
 		if group.index != nil {
 			group.Nodes = group.index.patterns
 		}
@@ -106,6 +106,23 @@ func (d *decoder) draftGroups(entries []placed[patch[level]]) (inOrder []*groupD
 		}
 	}
 	return inOrder, byName
+}
+
+// hostSettings names the fields of a group that set up a host. own is those fields applied.
+func hostSettings(fields patch[level], own *level) []string {
+	var names []string
+	for _, f := range fields {
+		switch f.name {
+		case "name", "selector", "nodes", "allowEmpty", "labels", "taints", "annotations", "ssh", "openSSH", "localhost":
+		case "installFlags":
+			if own.flags != nil || len(own.fieldFlags) > 0 || own.environment != nil && fields.find("environment") == nil {
+				names = append(names, f.name)
+			}
+		default:
+			names = append(names, f.name)
+		}
+	}
+	return names
 }
 
 // checkGroup finds what is wrong with a group whatever the Nodes are.

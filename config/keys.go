@@ -1,9 +1,34 @@
 package config
 
 import (
+	"encoding/json"
 	"slices"
 	"strings"
+
+	"github.com/nodectl/nodectl/internal/argv"
 )
+
+// RoleSourceLabel is the label that k0s copies to a role label on a Node that has no role label.
+const RoleSourceLabel = "node.k0sproject.io/role"
+
+// AgentLabels returns the labels that a k3s or RKE2 agent sets again at each start.
+// It reads them from the arguments that the agent publishes in its Node's annotations.
+func AgentLabels(annotations map[string]string) map[string]string {
+	labels := map[string]string{}
+	for _, annotation := range []string{"k3s.io/node-args", "rke2.io/node-args"} {
+		var words []string
+		if text, found := annotations[annotation]; !found || json.Unmarshal([]byte(text), &words) != nil {
+			continue
+		}
+		for _, list := range argv.Parse(words).Values("--node-label") {
+			for label := range strings.SplitSeq(list, ",") {
+				name, value, _ := strings.Cut(label, "=")
+				labels[name] = value
+			}
+		}
+	}
+	return labels
+}
 
 // Reasserted reports whether a kubelet writes the key again at every start, if it has a value for it.
 func Reasserted(key Key) bool {

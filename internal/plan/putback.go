@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,15 +9,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/nodectl/nodectl/config"
-	"github.com/nodectl/nodectl/internal/argv"
 )
 
-const (
-	// RolePrefix starts the labels that kubectl shows as a Node's roles.
-	RolePrefix = "node-role.kubernetes.io/"
-	// A controller turns this label into a role label on a Node that has none.
-	roleSource = "node.k0sproject.io/role"
-)
+// RolePrefix starts the labels that kubectl shows as a Node's roles.
+const RolePrefix = "node-role.kubernetes.io/"
 
 // putBack refuses what something in the cluster is known to undo.
 func putBack(rules config.Rules, changes []Change, after *corev1.Node) error {
@@ -26,15 +20,15 @@ func putBack(rules config.Rules, changes []Change, after *corev1.Node) error {
 		key := config.Key{Kind: config.Label, Name: name}
 		return names(rules.Apply, key) || deletes(rules, key) || slices.ContainsFunc(changes, func(c Change) bool { return c.Key == key })
 	}
-	restored := agentLabels(after)
+	restored := config.AgentLabels(after.Annotations)
 	for _, name := range slices.Sorted(maps.Keys(restored)) {
 		if value, present := after.Labels[name]; (!present || value != restored[name]) && managed(name) {
 			return fmt.Errorf("the Node's agent sets %s=%s again at each start: take it out of node-label in the agent's configuration", name, restored[name])
 		}
 	}
-	if role, hasSource := after.Labels[roleSource]; hasSource && managed(RolePrefix+role) && len(Roles(after)) == 0 {
+	if role, hasSource := after.Labels[config.RoleSourceLabel]; hasSource && managed(RolePrefix+role) && len(Roles(after)) == 0 {
 		return fmt.Errorf("%s would come back within a minute, because the Node has %s and no other role label: apply another role, or delete that label too",
-			RolePrefix+role, roleSource)
+			RolePrefix+role, config.RoleSourceLabel)
 	}
 	return nil
 }
@@ -48,22 +42,4 @@ func Roles(node *corev1.Node) []string {
 		}
 	}
 	return roles
-}
-
-// agentLabels reads the labels that k3s and RKE2 agents write at each start from the arguments that they publish.
-func agentLabels(node *corev1.Node) map[string]string {
-	labels := map[string]string{}
-	for _, annotation := range []string{"k3s.io/node-args", "rke2.io/node-args"} {
-		var words []string
-		if text, found := node.Annotations[annotation]; !found || json.Unmarshal([]byte(text), &words) != nil {
-			continue
-		}
-		for _, list := range argv.Parse(words).Values("--node-label") {
-			for label := range strings.SplitSeq(list, ",") {
-				name, value, _ := strings.Cut(label, "=")
-				labels[name] = value
-			}
-		}
-	}
-	return labels
 }
