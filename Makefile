@@ -8,29 +8,40 @@ GOVULNCHECK := v1.10.0
 # The race detector needs cgo; a build for users doesn't.
 checked := CGO_ENABLED=1 GOFLAGS="$$(go env GOFLAGS) -race"
 
-.PHONY: build compile prepare test lint demo bench dist vuln fuzz clean
+# mawk, which is Debian's awk, holds back input from a pipe unless it is told not to.
+awk := $(if $(shell command -v mawk),mawk -W interactive,awk)
+
+.PHONY: build check compile prepare test lint shellcheck demo bench dist vuln fuzz clean
 
 build:
 	CGO_ENABLED=0 go build -buildvcs=auto -o bin/nodectl ./cmd/nodectl
 
-# Vetting is left to lint, since from a cold cache it analyses every dependency.
+# For the edit loop: it needs no root, and runs again only the tests of what changed.
+check:
+	go vet ./...
+	go test -vet=off $(TESTFLAGS) $$(go list ./... | grep -v /smoke-test)
+
+# go vet is left to lint, because with an empty cache it analyses every dependency.
 test:
 	smoke-test/packages.sh
-	@echo "With hosts, the smoke tests take over ten minutes and print nothing until they end."
-	$(checked) go test -p 1 -count=1 -vet=off -timeout 40m -v $(TESTFLAGS) ./... 2>&1 | awk -f smoke-test/summary.awk
+	$(checked) go test -p 1 -count=1 -vet=off -timeout 45m -v=test2json $(TESTFLAGS) ./... 2>&1 | $(awk) -f smoke-test/summary.awk
 
 compile:
 	$(checked) go build ./...
 
-# The smoke tests fill their cache themselves if this hasn't, and wait for it if it is under way.
+# Fills the smoke tests' cache. This is optional: they fill it themselves, or wait while this runs.
 prepare:
 	$(checked) go run ./smoke-test/cmd/bed prepare
 
 # The linter's cache is keyed by content but holds paths, so another checkout's would report that one's files.
 lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
-lint: bin/golangci-lint-$(GOLANGCI_LINT) compile
+lint: bin/golangci-lint-$(GOLANGCI_LINT) shellcheck compile
 	$(checked) go vet ./...
 	$(checked) $< run
+
+shellcheck:
+	command -v shellcheck >/dev/null || smoke-test/packages.sh
+	git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck -x
 
 demo: build
 	CGO_ENABLED=0 go run ./smoke-test/cmd/demo bin/nodectl examples/demo/cluster.yaml

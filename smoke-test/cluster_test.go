@@ -3,12 +3,14 @@
 package smoke
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 	admission "k8s.io/api/admissionregistration/v1"
 	apps "k8s.io/api/apps/v1"
 	core "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
@@ -30,9 +32,15 @@ func (c cluster) node(name string) *core.Node {
 	return node
 }
 
+// has reports whether a Node exists. It fails the test if the API gives no answer to that.
 func (c cluster) has(name string) bool {
+	c.t.Helper()
 	_, err := c.CoreV1().Nodes().Get(c.t.Context(), name, meta.GetOptions{})
-	return err == nil
+	if apierrors.IsNotFound(err) {
+		return false
+	}
+	require.NoError(c.t, err)
+	return true
 }
 
 func (c cluster) labels(name string) map[string]string {
@@ -87,13 +95,16 @@ func pauseSpec() core.PodSpec {
 	return core.PodSpec{Containers: []core.Container{{Name: "pause", Image: bed.PauseImage}}, TerminationGracePeriodSeconds: new(int64(1))}
 }
 
-// createPod waits until the namespace can take one.
+// createPod creates a pod. It first creates the service account that pods need, in case no controller has yet.
 func (c cluster) createPod(name string, edit func(*core.Pod)) {
 	c.t.Helper()
-	_, _ = c.CoreV1().ServiceAccounts("default").Create(c.t.Context(), &core.ServiceAccount{ObjectMeta: meta.ObjectMeta{Name: "default"}}, meta.CreateOptions{})
+	_, err := c.CoreV1().ServiceAccounts("default").Create(c.t.Context(), &core.ServiceAccount{ObjectMeta: meta.ObjectMeta{Name: "default"}}, meta.CreateOptions{})
+	if !apierrors.IsAlreadyExists(err) {
+		require.NoError(c.t, err)
+	}
 	pod := &core.Pod{ObjectMeta: meta.ObjectMeta{Name: name}, Spec: pauseSpec()}
 	edit(pod)
-	_, err := c.CoreV1().Pods("default").Create(c.t.Context(), pod, meta.CreateOptions{})
+	_, err = c.CoreV1().Pods("default").Create(c.t.Context(), pod, meta.CreateOptions{})
 	require.NoError(c.t, err)
 }
 
@@ -154,7 +165,7 @@ func (c cluster) refusePatchesOf(name string) {
 	require.NoError(c.t, err)
 	eventually(c.t, "the policy is in force", func() bool {
 		_, err := c.tryLabel(name, "probe")
-		return err != nil
+		return err != nil && strings.Contains(err.Error(), "frozen by policy")
 	})
 }
 

@@ -33,6 +33,34 @@ type fleet struct {
 	hosts            []*bed.Host
 	roles            map[*bed.Host]string
 	fields           map[*bed.Host][]string
+	// postponed holds the required steps that -run or -skip left out.
+	postponed []func()
+}
+
+// step runs one scenario on the fleet's cluster as a subtest. If it fails, the later ones don't run.
+// It reports whether -run and -skip selected the subtest.
+func (f *fleet) step(name string, scenario func()) (selected bool) {
+	outer := f.t
+	passed := outer.Run(name, func(t *testing.T) {
+		f.t, selected = t, true
+		logStart(t, 0)
+		for _, required := range f.postponed {
+			required()
+		}
+		f.postponed = nil
+		scenario()
+	})
+	if f.t = outer; !passed {
+		outer.FailNow()
+	}
+	return selected
+}
+
+// requiredStep is a step that the later steps build on. If it isn't selected, the next step that is selected runs it first.
+func (f *fleet) requiredStep(name string, scenario func()) {
+	if !f.step(name, scenario) {
+		f.postponed = append(f.postponed, scenario)
+	}
 }
 
 func newKubeadmFleet(t *testing.T, version string, endpoint bool) *fleet {

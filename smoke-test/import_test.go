@@ -9,8 +9,8 @@ import (
 	core "k8s.io/api/core/v1"
 )
 
-// mends imports the input, and requires the plan to show what is missing and one apply to settle it.
-func (s *server) mends(input string, missing ...string) {
+// importAndApply imports the input, and requires the plan to show what is missing and one apply to settle it.
+func (s *server) importAndApply(input string, missing ...string) {
 	s.t.Helper()
 	file := s.pipes(input, 0, "import", "-").stdout
 	plan := s.pipes(file, 2, "plan", "-c", "-", "--detailed-exitcode").stdout
@@ -23,7 +23,7 @@ func (s *server) mends(input string, missing ...string) {
 
 func TestImportKops(t *testing.T) {
 	s := newServer(t, "highmem-x7k2p", "highmem-b9d4q", "nodes-abcde")
-	s.mends(`apiVersion: kops.k8s.io/v1alpha2
+	s.importAndApply(`apiVersion: kops.k8s.io/v1alpha2
 kind: InstanceGroup
 metadata: {name: highmem}
 spec: {role: Node, minSize: 2, nodeLabels: {nodetype: highmem}, taints: ["highmem:NoSchedule"]}
@@ -37,14 +37,14 @@ func TestImportEKSWithLeastRights(t *testing.T) {
 	s := newServer(t)
 	s.addNode("ip-10-0-0-1.ec2.internal", map[string]string{"eks.amazonaws.com/nodegroup": "infra"})
 	s.restrict("get", "list", "patch")
-	s.mends(`{"nodegroup": {"nodegroupName": "infra", "labels": {"node-type": "infrastructure"}, "scalingConfig": {"minSize": 1, "desiredSize": 1}}}`,
+	s.importAndApply(`{"nodegroup": {"nodegroupName": "infra", "labels": {"node-type": "infrastructure"}, "scalingConfig": {"minSize": 1, "desiredSize": 1}}}`,
 		"+ label node-type=infrastructure")
 	require.Equal(t, "infrastructure", s.api.labels("ip-10-0-0-1.ec2.internal")["node-type"])
 }
 
 func TestImportTerraform(t *testing.T) {
 	s := newServer(t, "web-abcde")
-	s.mends(`{"format_version": "1.0", "values": {"root_module": {"child_modules": [{"resources": [{
+	s.importAndApply(`{"format_version": "1.0", "values": {"root_module": {"child_modules": [{"resources": [{
 		"mode": "managed", "type": "kops_instance_group", "name": "web",
 		"values": {"name": "web", "role": "Node", "min_size": 1, "node_labels": {"tier": "web"}, "taints": null,
 			"kubelet": [{"node_labels": {"tier": "web", "node-role.kubernetes.io/node": "", "kubernetes.io/role": "node"}, "taints": null}]}

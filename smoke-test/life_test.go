@@ -20,18 +20,6 @@ import (
 	"github.com/nodectl/nodectl/smoke-test/bed"
 )
 
-// step is one chapter of a cluster's life, which builds on those before it.
-func (f *fleet) step(name string, chapter func()) {
-	outer := f.t
-	passed := outer.Run(name, func(t *testing.T) {
-		f.t = t
-		chapter()
-	})
-	if f.t = outer; !passed {
-		outer.FailNow()
-	}
-}
-
 func TestKubeadmLife(t *testing.T) {
 	share := takeFirstTurn(t)
 	f := newKubeadmFleet(t, bed.PreviousVersion, true)
@@ -58,7 +46,7 @@ func (f *fleet) life(next string, built func()) {
           {name: etcd-servers, value: "https://`+strings.Join(addresses(controllers...), ":2379,https://")+`:2379"}]},`, 1)
 	}
 
-	f.step("bare hosts become a cluster", func() {
+	f.requiredStep("bare hosts become a cluster", func() {
 		f.set(workers[1], "labels: [disk=ssd]")
 		files := f.files(f.hosts...)
 		require.Contains(f.t, f.exits(2, "plan", "--detailed-exitcode").stdout, "start a new cluster")
@@ -88,7 +76,7 @@ func (f *fleet) life(next string, built func()) {
 		}
 		f.upgrade(next, workers)
 	})
-	f.step("a controller is replaced", func() {
+	f.requiredStep("a controller is replaced", func() {
 		leaving := controllers[2]
 		f.set(leaving, "reset: true")
 		f.fails(words("apply"), "removes 1 host", "--yes")

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -63,18 +64,27 @@ func runSuite(m *testing.M) error {
 	return nil
 }
 
+// takeTurn waits until no other test is using the CPU.
 func takeTurn(t *testing.T) {
 	t.Parallel()
+	queued := time.Now()
 	suite.turn.Lock()
 	t.Cleanup(suite.turn.Unlock)
+	logStart(t, time.Since(queued))
 }
 
-// takeFirstTurn is for the longest test, which lets the others run beside it once it mostly waits.
+// logStart writes the line from which summary.awk shows progress and corrects the test's time.
+func logStart(t *testing.T, waited time.Duration) {
+	t.Logf("started after waiting %.2fs", waited.Seconds())
+}
+
+// takeFirstTurn lets the longest test start first. That test calls share once it mostly waits, so that the others can run beside it.
 func takeFirstTurn(t *testing.T) (share func()) {
 	suite.turn.Lock()
 	share = sync.OnceFunc(suite.turn.Unlock)
 	t.Cleanup(share)
 	t.Parallel()
+	logStart(t, 0)
 	return share
 }
 
@@ -158,16 +168,19 @@ func (p *process) await(text string) {
 	for deadline := time.Now().Add(15 * time.Minute); !strings.Contains(p.stderr.String(), text); time.Sleep(5 * time.Millisecond) {
 		stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", p.Process.Pid))
 		if time.Now().After(deadline) || bytes.Contains(stat, []byte(") Z ")) {
+			_ = p.Process.Kill() // It may have ended already.
 			r := p.wait()
 			require.Contains(p.t, r.stderr, text, r)
 		}
 	}
 }
 
+// kill ends the process with SIGKILL. It fails the test if the process had ended by itself, because then nothing was interrupted.
 func (p *process) kill() {
 	p.t.Helper()
 	require.NoError(p.t, p.Process.Kill())
-	p.wait()
+	r := p.wait()
+	require.Equal(p.t, syscall.SIGKILL, p.ProcessState.Sys().(syscall.WaitStatus).Signal(), "nodectl ended before it was killed: %s", r)
 }
 
 func (u *user) exits(code int, args ...string) result {

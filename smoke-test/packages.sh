@@ -1,11 +1,11 @@
 #!/bin/sh
-# As root on Debian or Ubuntu, installs what the SSH tests and the race detector need.
+# As root on Debian or Ubuntu, installs what the SSH tests, the race detector and make lint need.
 # The test bed installs its own tools.
 set -eu
 [ "$(id -u)" = 0 ] && command -v apt-get >/dev/null || exit 0
 
 missing=
-for package in gcc libc6-dev openssh-client openssh-server sudo opendoas zsh tcsh fish busybox; do
+for package in gcc libc6-dev openssh-client openssh-server sudo opendoas zsh tcsh fish busybox shellcheck; do
 	dpkg-query -W -f '${Status}' $package 2>/dev/null | grep -q 'ok installed' || missing="$missing $package"
 done
 [ -n "$missing" ] || exit 0

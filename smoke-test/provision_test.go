@@ -36,7 +36,7 @@ func (f *fleet) provisioning() {
 	f.options = "  manifests: [objects.yaml]\n"
 	f.set(controller, "noTaints: true")
 
-	f.step("killed in each phase", func() {
+	f.requiredStep("killed in each phase", func() {
 		for _, phase := range []string{"observe", "lock hosts", "stage", "initialise", "apply manifests", "join Nodes"} {
 			p := f.start("", "apply", "--debug")
 			p.await(`msg="` + phase + ": ")
@@ -55,7 +55,7 @@ func (f *fleet) provisioning() {
 		require.NoError(f.t, err)
 		require.NotContains(f.t, fmt.Sprint(f.api().taints(controller.Name)), "control-plane")
 	})
-	f.step("a late host is never schedulable without its keys", func() {
+	f.requiredStep("a late host is never schedulable without its keys", func() {
 		f.hosts = append(f.hosts, late)
 		f.set(late, awkwardSettings(f.kind, "first")...)
 		f.requireNoSecretLeaks(late, func() string {

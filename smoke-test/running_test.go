@@ -88,9 +88,11 @@ func (r running) scenarios() {
 	r.run("a changed zone survives a restart", running.zone)
 }
 
+// run runs a scenario as a subtest. Each scenario must set up what it needs, so that it can run alone.
 func (r running) run(name string, scenario func(running)) {
 	r.t.Run(name, func(t *testing.T) {
 		r.site, r.api.t = r.in(t), t
+		logStart(t, 0)
 		scenario(r)
 	})
 }
@@ -172,7 +174,7 @@ func (r running) secondApply() {
 }
 
 func (r running) offline() {
-	logins := func() string { return r.sh(r.a, "journalctl --sync; journalctl -u ssh -o cat | grep -c Accepted") }
+	logins := func() string { return r.sh(r.a, "journalctl --sync; journalctl -u ssh -o cat | grep -c Accepted || :") }
 	before := logins()
 	r.declare(`labels: {install: [node-role.kubernetes.io/x=]}`, `labels: []`)
 	r.fails(words("apply"), "cluster.yaml:4:", "node-role.kubernetes.io/x", "apply")
@@ -180,6 +182,7 @@ func (r running) offline() {
 
 	r.declare(`labels: {install: [node.kubernetes.io/out-of-service=NoExecute]}`, `labels: []`)
 	require.Regexp(r.t, "Warning: .*taint", r.ok("apply").stderr)
+	require.NotEqual(r.t, before, logins(), "logins are counted")
 	require.Regexp(r.t, `labels=\S*node.kubernetes.io/out-of-service=NoExecute`, r.sh(r.a, "cat "+r.file))
 	require.NotContains(r.t, fmt.Sprint(r.api.taints(r.a.Name)), "out-of-service")
 }

@@ -75,7 +75,9 @@ func (s *site) processes(hosts ...*bed.Host) []string {
 // files lists each file that nodectl might write, in a way that any write would change.
 func (s *site) files(hosts ...*bed.Host) []string {
 	s.t.Helper()
-	return s.onEach(hosts, `find /etc /usr/local/bin /var/lib/nodectl /run/nodectl /var/lib/kubelet/*.env -type f -printf '%p %i %T@ %C@\n' 2>/dev/null | sort`)
+	lists := s.onEach(hosts, `find /etc /usr/local/bin /var/lib/nodectl /run/nodectl /var/lib/kubelet/*.env -type f -printf '%p %i %T@ %C@\n' 2>/dev/null | sort`)
+	require.NotContains(s.t, lists, "", "find failed, and two empty lists would be equal")
+	return lists
 }
 
 // kubeletArgs is the running kubelet's command line, one argument a line.

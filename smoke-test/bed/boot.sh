@@ -53,6 +53,7 @@ cd root
 pivot_root . mnt
 hash -r
 # The cgroup namespace is made last, so that its root is the cgroup that this process moved to.
+# shellcheck disable=SC2016 # The inner shell expands the variables.
 exec unshare --cgroup bash -euc '
 umount --lazy /mnt
 mount --make-rshared /
