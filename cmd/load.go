@@ -73,7 +73,7 @@ func (in *invocation) parse(sources []config.Source) (*config.Cluster, error) {
 func (in *invocation) options(cluster *config.Cluster) phase.Options {
 	flags := in.flags
 	options := phase.Options{
-		Options:    plan.Options{Prune: cluster.Options.Prune, Force: flags.Bool("force"), APIOnly: flags.Bool("api-only")},
+		Options:    plan.Options{Prune: cluster.Options.Prune, TakeOver: flags.String("take-over"), Force: flags.Bool("force"), APIOnly: flags.Bool("api-only")},
 		Kubeconfig: config.Kubeconfig{Path: flags.String("kubeconfig"), Context: flags.String("context")},
 		InCluster:  flags.Bool("in-cluster"),
 		Backup:     flags.String("restore-from"),

@@ -29,7 +29,7 @@ func (r *Run) joinControllers(ctx context.Context) error {
 	controllers, invitations := r.controllers(), &invitations{run: r, asController: true}
 	defer invitations.revoke(ctx)
 	_ = r.eachHost(ctx, oneByOne(), r.Plan.Taking(plan.Join).Where(isController), func(h *plan.Host, m *machine) error {
-		if m.Facts.Stage == plan.Empty {
+		if m.Facts.State == plan.Empty {
 			if err := r.poll(ctx, func() error { return distro.Etcd(ctx, r.members()).Healthy() }); err != nil {
 				return err
 			}
@@ -56,7 +56,7 @@ func (r *Run) joinNodes(ctx context.Context) error {
 // newcomers leaves out the controllers whose turn never came.
 func (r *Run) newcomers() plan.Hosts {
 	return r.Plan.Taking(plan.Init, plan.Join, plan.Admit).Where(func(h *plan.Host) bool {
-		return isWorker(h) || r.machine(h.Host).Facts.Stage == plan.Member
+		return isWorker(h) || r.machine(h.Host).Facts.State == plan.Member
 	})
 }
 
@@ -109,7 +109,7 @@ func (r *Run) admit(ctx context.Context, h *plan.Host, m *machine) error {
 	}
 	node, err := r.awaitNode(ctx, h, m, func(*corev1.Node) error { return nil })
 	if err == nil {
-		node, err = r.API.Restore(ctx, node)
+		node, err = r.API.Uncordon(ctx, node)
 	}
 	if err != nil {
 		return err

@@ -93,7 +93,7 @@ func (r *Run) probeAll(ctx context.Context, hosts []*config.Host, answered func(
 }
 
 func (r *Run) addRoute(m *machine) {
-	if api, found := m.API(); found && m.Facts.Stage == plan.Member {
+	if api, found := m.API(); found && m.Facts.State == plan.Member {
 		r.routes.add(m, api)
 	}
 }

@@ -73,7 +73,7 @@ func (r *Run) stopUnlessPrepared() error {
 func (r *Run) clearOldInstalls(ctx context.Context) error {
 	running := len(r.members()) > 0
 	hosts := r.Plan.Taking(plan.Init, plan.Join).Where(func(h *plan.Host) bool {
-		return h.Facts.WipesFirst || running && isController(h) && h.Facts.Stage == plan.Empty
+		return h.Facts.WipesFirst || running && isController(h) && h.Facts.State == plan.Empty
 	})
 	return r.eachHost(ctx, oneByOne(), hosts, func(h *plan.Host, m *machine) error {
 		if running {

@@ -87,7 +87,7 @@ func (r *Run) drain(ctx context.Context, h *plan.Host) error {
 		}
 		taint = &plan.Change{Key: key, Op: plan.Add, New: value}
 	}
-	if _, err := r.API.Disrupt(ctx, node, h.Drains, taint); err != nil || !h.Drains {
+	if _, err := r.API.Cordon(ctx, node, h.Drains, taint); err != nil || !h.Drains {
 		return err
 	}
 	if err := r.API.Drain(ctx, h.NodeName, options.Drain); err != nil {
@@ -102,7 +102,7 @@ func (r *Run) restore(ctx context.Context, h *plan.Host) (err error) {
 		return nil
 	}
 	if node, err = r.API.Node(ctx, h.NodeName); err == nil {
-		_, err = r.API.Restore(ctx, node)
+		_, err = r.API.Uncordon(ctx, node)
 	}
 	return err
 }

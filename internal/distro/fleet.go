@@ -48,7 +48,7 @@ func (f *Fleet) Version(ctx context.Context, machines []*Machine) (string, error
 		if m.Facts.Controller {
 			version = cmp.Or(version, m.Facts.Version)
 		}
-		needed = needed || m.Facts.Stage != plan.Member && !m.Reset && !m.UseExistingK0s && m.K0sBinaryPath == ""
+		needed = needed || m.Facts.State != plan.Member && !m.Reset && !m.UseExistingK0s && m.K0sBinaryPath == ""
 	}
 	if version != "" || !needed || f.cluster.K0s == nil {
 		return version, nil

@@ -68,28 +68,28 @@ func (k *k0s) configPath() string {
 func (k *k0s) inspect() {
 	r, facts := k.report, k.Facts
 	facts.Distro = k0sName
-	facts.Stage = stage(r["k0s-unfinished"], k.service.exists || r.has("k0s"))
+	facts.State = installState(r["k0s-unfinished"], k.service.exists || r.has("k0s"))
 	// A worker has the cluster's CA only inside its kubeconfig.
 	embedded, _ := base64.StdEncoding.DecodeString(capture(kubeconfigCA, r["upstream"]))
 	facts.ClusterID = plan.ClusterID([]byte(cmp.Or(r["k0s-ca"], string(embedded))))
 	facts.Controller = k.role() == "controller"
-	if facts.Stage != plan.Member {
+	if facts.State != plan.Member {
 		facts.Nodeless = k.Role == config.Controller
 		facts.NodeName = cmp.Or(nested(k.declared("")).Value(hostnameOverride), facts.NodeName)
-		if facts.Stage == plan.Empty {
+		if facts.State == plan.Empty {
 			k.checkPorts(k.ports()...)
 		}
 		return
 	}
 	if !k.service.exists {
 		facts.FlagsErr = fmt.Errorf("%s holds a cluster's data, but there is no k0s service", k.dataDir())
-		facts.Unfit = fmt.Errorf("%w: reset the host first", facts.FlagsErr)
+		facts.Block(plan.BlocksApply, fmt.Errorf("%w: reset the host first", facts.FlagsErr))
 		return
 	}
 	installed := k.installed()
 	facts.Nodeless = facts.Controller && !isTrue(installed.Value("--enable-worker")) && !isTrue(installed.Value("--single"))
 	facts.NodeName = cmp.Or(nested(installed).Value(hostnameOverride), facts.NodeName)
-	facts.Invited = installed.Value(tokenFile) == ownTokenPath
+	facts.HasJoinToken = installed.Value(tokenFile) == ownTokenPath
 	facts.Flags, k.nodeIP = k0sRegistration(installed), nested(installed).Value(nodeIP)
 	if k.fleet.cluster.K0s != nil {
 		k.inspectSettings(installed)
@@ -109,13 +109,13 @@ func (k *k0s) inspectSettings(installed argv.Flags) {
 	}
 	switch {
 	case !k.report.has("k0s-fingerprint"):
-		facts.Unfit = fmt.Errorf("its service runs %s, which is missing", k.program())
+		facts.Block(plan.BlocksApply, fmt.Errorf("its service runs %s, which is missing", k.program()))
 	case facts.Nodeless != (k.Role == config.Controller) || isTrue(installed.Value("--single")) != (k.Role == config.Single):
-		facts.Unfit = k.roleError()
+		facts.Block(plan.BlocksApply, k.roleError())
 	case k.DataDir != "" && strings.TrimSuffix(k.DataDir, "/") != k.dataDir():
-		facts.Unfit = fmt.Errorf("its data is in %s, and dataDir can't change without a reset", k.dataDir())
+		facts.Block(plan.BlocksApply, fmt.Errorf("its data is in %s, and dataDir can't change without a reset", k.dataDir()))
 	case k.K0sInstallPath != "" && k.K0sInstallPath != k.program():
-		facts.Unfit = fmt.Errorf("it runs %s, and k0sInstallPath can't change without a reset", k.program())
+		facts.Block(plan.BlocksApply, fmt.Errorf("it runs %s, and k0sInstallPath can't change without a reset", k.program()))
 	}
 }
 

@@ -57,14 +57,14 @@ func (k *k0s) configFor(controllers []*Machine, guessedAddress string) document 
 	sans := []string{"spec", "api", "sans"}
 	declared := texts(doc, sans...)
 	drop(doc, sans...)
-	if k.Facts.Stage == plan.Member {
+	if k.Facts.State == plan.Member {
 		addTo(doc, texts(current, sans...), sans...)
 	}
 	addTo(doc, slices.Concat(declared, subjectNames(controllers), []string{guessedAddress}), sans...)
 
 	api, peer := ownSettings()[0], ownSettings()[1]
 	private := cmp.Or(k.privateAddress(), guessedAddress)
-	if k.Facts.Stage == plan.Member {
+	if k.Facts.State == plan.Member {
 		// A member's peer address is part of its identity in etcd.
 		drop(doc, peer...)
 		putDefault(doc, text(current, peer...), peer...)
@@ -83,7 +83,7 @@ func (k *k0s) configFor(controllers []*Machine, guessedAddress string) document 
 // sharedConfig is what a running controller has, without its own addresses.
 func (k *k0s) sharedConfig(controllers []*Machine) document {
 	for _, controller := range controllers {
-		if doc := parseDocument(controller.report["k0s-config"]); doc != nil && controller.Facts.Stage == plan.Member {
+		if doc := parseDocument(controller.report["k0s-config"]); doc != nil && controller.Facts.State == plan.Member {
 			for _, path := range ownSettings() {
 				drop(doc, path...)
 			}

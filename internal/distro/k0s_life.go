@@ -39,7 +39,7 @@ func (k *k0s) newConfig(job Job) string {
 	if !k.Role.IsController() {
 		return ""
 	}
-	if k.Facts.Stage == plan.Member {
+	if k.Facts.State == plan.Member {
 		if drift, _ := k.configDrift(); len(drift) == 0 {
 			return ""
 		}
@@ -54,12 +54,12 @@ func (k *k0s) Stage(ctx context.Context, job Job) error {
 	case k.UseExistingK0s:
 	case job.Version != "":
 		err = k.stagePrograms(ctx, job.Version, map[string]download{k.program(): source})
-	case k.Facts.Stage != plan.Member:
+	case k.Facts.State != plan.Member:
 		err = k.fetch(ctx, source, staged(k.program())) // With no version named, a local program is taken as it is.
 	}
 	// k0s install checks a new host's flags.
 	var flags []string
-	if k.Facts.Stage == plan.Member && len(k.flagDrift(k.installed())) > 0 {
+	if k.Facts.State == plan.Member && len(k.flagDrift(k.installed())) > 0 {
 		flags = k.declared("")
 	}
 	k0sConfig := k.newConfig(job)
@@ -103,7 +103,7 @@ func (k *k0s) Install(ctx context.Context, job Job) (time.Time, error) {
 	verb, tokenPath, token, backup := plan.Init, "", "", ""
 	if job.Invitation != nil {
 		verb, tokenPath, token = plan.Join, flags.Value(tokenFile), job.Invitation.token
-	} else if job.Backup != "" && k.Facts.Stage == plan.Empty {
+	} else if job.Backup != "" && k.Facts.State == plan.Empty {
 		backup = backupPath
 		if err := k.fetch(ctx, download{from: job.Backup}, placement{path: backup, mode: 0o600}); err != nil {
 			return time.Time{}, err

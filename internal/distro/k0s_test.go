@@ -23,8 +23,8 @@ func TestK0sFacts(t *testing.T) {
 	controller, _ := observe(t, fmt.Sprintf(controllerFile, customNetwork, ""), fixture(t, "k0s-controller"))
 
 	require.Equal(t, map[config.Key]string{label("machine-type"): "train", label("b"): "2", taint("a", "PreferNoSchedule"): "b"}, worker.Facts.Flags)
-	require.Equal(t, []string{"h2", "10.77.1.1", "v1.34.3+k0s.0"}, []string{worker.Facts.NodeName, worker.Facts.Upstream, worker.Facts.Version})
-	require.Equal(t, plan.Member, worker.Facts.Stage)
+	require.Equal(t, []string{"h2", "10.77.1.1", "v1.34.3+k0s.0"}, []string{worker.Facts.NodeName, worker.Facts.APIServer, worker.Facts.Version})
+	require.Equal(t, plan.Member, worker.Facts.State)
 	require.NotEmpty(t, worker.Facts.ClusterID)
 	require.Equal(t, controller.Facts.ClusterID, worker.Facts.ClusterID)
 	require.True(t, controller.Facts.Controller && !controller.Facts.Nodeless && !worker.Facts.Controller)
@@ -98,9 +98,9 @@ func TestK0sRestartKeepsWhatTheFileDoesNotName(t *testing.T) {
 
 func TestK0sHostThatIsSomethingElseThanTheFileSays(t *testing.T) {
 	m, _ := observe(t, `spec: {k0s: {}, hosts: [{role: controller, ssh: {address: a}}]}`, fixture(t, "k0s-controller"))
-	require.ErrorContains(t, m.Facts.Unfit, "another role than controller")
+	require.ErrorContains(t, m.Facts.Blocking(plan.BlocksApply)[0], "another role than controller")
 	m, _ = observe(t, `spec: {kubeadm: {version: v1.34.3}, hosts: [{role: single, ssh: {address: a}}]}`, fixture(t, "k0s-controller"))
-	require.ErrorContains(t, m.Facts.Foreign, "runs k0s, and the file is for kubeadm")
+	require.ErrorContains(t, m.Facts.Blocking(plan.BlocksAll)[0], "runs k0s, and the file is for kubeadm")
 }
 
 func FuzzReport(f *testing.F) {

@@ -40,12 +40,12 @@ func (k *kubeadm) etcd() etcdAccess {
 func (k *kubeadm) inspect() {
 	r, facts, spec := k.report, k.Facts, k.fleet.cluster.Kubeadm
 	facts.Distro = kubeadmName
-	facts.Stage = stage(r["kubeadm-unfinished"], r.has("kubeadm"))
+	facts.State = installState(r["kubeadm-unfinished"], r.has("kubeadm"))
 	facts.ClusterID = plan.ClusterID([]byte(r["kubeadm-ca"]))
 	facts.Controller = r.has("apiserver")
-	if facts.Stage != plan.Member {
+	if facts.State != plan.Member {
 		facts.NodeName = cmp.Or(k.declared().Value(hostnameOverride), facts.NodeName)
-		facts.WipesFirst = facts.Stage != plan.Empty
+		facts.WipesFirst = facts.State != plan.Empty
 		if spec != nil {
 			k.checkInstall()
 		}
@@ -90,7 +90,7 @@ func (k *kubeadm) bin() string {
 
 func (k *kubeadm) checkInstall() {
 	docs := k.fleet.cluster.Kubeadm.Config
-	if k.Facts.Stage == plan.Empty {
+	if k.Facts.State == plan.Empty {
 		k.checkPorts(k.ports()...)
 	}
 	if k.swaps() && k.declared().Value("--fail-swap-on") != "false" && text(ofKind(docs, kubeletConfiguration), "failSwapOn") != "false" {

@@ -31,7 +31,7 @@ func (k *kubeadm) Stage(ctx context.Context, job Job) error {
 	if err := k.stagePrograms(ctx, job.Version, programs); err != nil {
 		return err
 	}
-	if err := k.checkConfig(ctx, job); err != nil || k.Facts.Stage == plan.Member {
+	if err := k.checkConfig(ctx, job); err != nil || k.Facts.State == plan.Member {
 		return err
 	}
 
@@ -49,7 +49,7 @@ func (k *kubeadm) Stage(ctx context.Context, job Job) error {
 func (k *kubeadm) checkConfig(ctx context.Context, job Job) error {
 	given := k.fleet.cluster.Kubeadm.Config
 	var docs string
-	if k.Facts.Stage == plan.Member {
+	if k.Facts.State == plan.Member {
 		docs = render(k.optional(upgradeConfiguration)...)
 	} else {
 		if k.Role.IsController() && len(given) > 0 {

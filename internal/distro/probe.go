@@ -48,7 +48,7 @@ func (m *Machine) probe(ctx context.Context) error {
 	m.Distro = m.recognise()
 	if m.Distro == nil {
 		m.inspectOther()
-	} else if m.inspect(); m.Facts.Stage != plan.Member {
+	} else if m.inspect(); m.Facts.State != plan.Member {
 		m.Facts.FlagsErr = errors.New("an install on the host didn't finish")
 	}
 	return nil
@@ -60,7 +60,7 @@ func (m *Machine) inspectForProvisioning(ctx context.Context) (err error) {
 		return nil
 	}
 	// The program that is running, which after an interrupted upgrade is not the one on disk.
-	if fingerprint, found := m.report["k0s-fingerprint"]; found && m.Facts.Distro == k0sName && m.Facts.Stage == plan.Member {
+	if fingerprint, found := m.report["k0s-fingerprint"]; found && m.Facts.Distro == k0sName && m.Facts.State == plan.Member {
 		m.Facts.Version, err = m.fleet.versions.FirstSuccess(fingerprint, func() (string, error) {
 			out, err := m.shell.Run(ctx, remote.Command{Script: `exec "$1" version`, Args: []string{m.report["k0s-program"]}})
 			return strings.TrimSpace(string(out)), err
@@ -70,7 +70,7 @@ func (m *Machine) inspectForProvisioning(ctx context.Context) (err error) {
 		}
 	}
 	if wanted := installedBy(cluster); m.Facts.Distro != wanted {
-		m.Facts.Foreign = fmt.Errorf("it belongs to a cluster that runs %s, and the file is for %s", cmp.Or(m.Facts.Distro, "something else"), wanted)
+		m.Facts.Block(plan.BlocksAll, fmt.Errorf("it belongs to a cluster that runs %s, and the file is for %s", cmp.Or(m.Facts.Distro, "something else"), wanted))
 	}
 	return m.inspectSystem()
 }
@@ -118,14 +118,14 @@ func (m *Machine) recognise() Distro {
 // inspectOther finds the Node's name on a host whose flags nodectl can't manage.
 func (m *Machine) inspectOther() {
 	r, facts := m.report, m.Facts
-	facts.Stage = plan.Member
+	facts.State = plan.Member
 	kubelet := argv.Parse(r.unit(kubeletUnit).Command())
 	facts.NodeName, facts.Flags = cmp.Or(kubelet.Value(hostnameOverride), facts.NodeName), registration(kubelet.Values(nodeLabels), nil)
 	facts.FlagsErr = errors.New("the host runs neither kubeadm nor k0s under systemd")
 }
 
-// stage reads the note that an install keeps on the host until it is done.
-func stage(unfinished string, member bool) plan.Stage {
+// installState reads the note that an install keeps on the host until it is done.
+func installState(unfinished string, member bool) plan.State {
 	switch {
 	case unfinished == string(plan.Init):
 		return plan.HalfInitialised
@@ -149,7 +149,7 @@ func (m *Machine) inspectService(service unit) {
 		facts.Notices = append(facts.Notices, service.name+" is not running")
 	}
 	if facts.Controller != m.Role.IsController() {
-		facts.Unfit = m.roleError()
+		facts.Block(plan.BlocksApply, m.roleError())
 	}
 }
 

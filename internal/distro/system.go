@@ -17,7 +17,7 @@ import (
 func (m *Machine) inspectSystem() (err error) {
 	facts := m.Facts
 	facts.Addresses = m.addresses("")
-	facts.Upstream = serverOf(m.report["upstream"]).Hostname()
+	facts.APIServer = serverOf(m.report["upstream"]).Hostname()
 	if m.arch() == "" {
 		m.obstacle("its architecture, %s, is neither amd64 nor arm64", strings.TrimSpace(m.report["arch"]))
 	}
@@ -32,7 +32,7 @@ func (m *Machine) inspectSystem() (err error) {
 }
 
 func (m *Machine) obstacle(format string, args ...any) {
-	m.Facts.Obstacles = append(m.Facts.Obstacles, fmt.Errorf(format, args...))
+	m.Facts.Block(plan.BlocksInstall, fmt.Errorf(format, args...))
 }
 
 func (m *Machine) arch() string {
@@ -64,7 +64,7 @@ func (m *Machine) privateAddress() string {
 	}
 	// On a member the interface may also hold a floating address, so whatever fits it already stays.
 	switch own := m.addresses(m.PrivateInterface); {
-	case m.Facts.Stage != plan.Member:
+	case m.Facts.State != plan.Member:
 		return m.otherAddress(m.PrivateInterface, cmp.Or(own...))
 	case slices.Contains(own, cmp.Or(m.nodeIP, m.Address())):
 		return m.nodeIP
@@ -139,6 +139,6 @@ func (m *Machine) readClock() error {
 	if err != nil {
 		return fmt.Errorf("reading the host's clock: %w", err)
 	}
-	m.Facts.Skew = time.Until(time.Unix(seconds, 0))
+	m.Facts.ClockSkew = time.Until(time.Unix(seconds, 0))
 	return nil
 }

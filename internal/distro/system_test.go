@@ -17,6 +17,6 @@ func TestWaitingAfterTheReplyIsNoClockSkew(t *testing.T) {
 			fmt.Sprintf("\nBOUNDARY hostname\nh\nBOUNDARY systemd\nyes\nBOUNDARY clock\n%d\nBOUNDARY end\n", time.Now().Add(ahead).Unix()))
 		m, err := m.fleet.Observe(t.Context(), m.Host, m.shell, func(*Machine) { time.Sleep(time.Minute) })
 		require.NoError(t, err)
-		require.Equal(t, ahead, m.Facts.Skew)
+		require.Equal(t, ahead, m.Facts.ClockSkew)
 	})
 }

@@ -4,62 +4,14 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"slices"
-	"strings"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/kubectl/pkg/drain"
 
 	"github.com/nodectl/nodectl/config"
-	"github.com/nodectl/nodectl/internal/plan"
 )
 
-const (
-	// cordoned is the word in the disruption annotation for a cordon. The other words are taints.
-	cordoned   = "cordon"
-	evictRetry = 500 * time.Millisecond
-)
-
-// Disrupt cordons a Node, taints it, or both. The same patch notes which of those
-// were nodectl's doing, so that any later run can lift them and nothing else.
-func (c *Client) Disrupt(ctx context.Context, node *corev1.Node, cordon bool, taint *plan.Change) (*corev1.Node, error) {
-	return c.Edit(ctx, node, func(node *corev1.Node) (*corev1.Node, error) {
-		noted := strings.Fields(node.Annotations[plan.DisruptionKey])
-		words, after := noted, plan.With(node)
-		if taint != nil {
-			if _, present := plan.Value(node, taint.Key); !present {
-				words, after = append(words, taint.String()), plan.With(node, *taint)
-			}
-		}
-		if cordon && !node.Spec.Unschedulable {
-			words, after.Spec.Unschedulable = append(words, cordoned), true
-		}
-		if len(words) == len(noted) {
-			return nil, nil
-		}
-		after.Annotations[plan.DisruptionKey] = strings.Join(words, " ")
-		return after, nil
-	})
-}
-
-// Restore lifts what Disrupt did.
-func (c *Client) Restore(ctx context.Context, node *corev1.Node) (*corev1.Node, error) {
-	return c.Edit(ctx, node, func(node *corev1.Node) (*corev1.Node, error) {
-		noted, disrupted := node.Annotations[plan.DisruptionKey]
-		if !disrupted {
-			return nil, nil
-		}
-		words := strings.Fields(noted)
-		after := plan.With(node)
-		delete(after.Annotations, plan.DisruptionKey)
-		after.Spec.Unschedulable = node.Spec.Unschedulable && !slices.Contains(words, cordoned)
-		after.Spec.Taints = slices.DeleteFunc(after.Spec.Taints, func(t corev1.Taint) bool {
-			return slices.Contains(words, t.Key+":"+string(t.Effect))
-		})
-		return after, nil
-	})
-}
+const evictRetry = 500 * time.Millisecond
 
 // Drain evicts a Node's pods as kubectl drain does, within their disruption budgets.
 func (c *Client) Drain(ctx context.Context, name string, options config.Drain) error {

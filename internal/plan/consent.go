@@ -21,7 +21,7 @@ func (p *Plan) Consent() []string {
 	nodesWith := func(test func(Change) bool) int {
 		return len(filter(p.Nodes, func(n *Node) bool { return slices.ContainsFunc(n.Changes, test) }))
 	}
-	installs := func(test func(*Host) bool) int { return len(p.Taking(Init, Join).Where(test)) }
+	installs := func(test func(*Host) bool) int { return len(p.Hosts.Where(test)) }
 	ask(nodesWith(func(c Change) bool { return c.evicts() && c.Reason != Registering }), "puts a NoExecute taint on %s", "Node")
 	ask(len(p.Impact.Unscheduling), "takes DaemonSet pods off %s", "Node")
 	if p.Impact.Unknown != nil && !p.Impact.Forbidden {
@@ -30,14 +30,7 @@ func (p *Plan) Consent() []string {
 	pruned, taken := func(c Change) bool { return c.Reason == Pruned }, func(c Change) bool { return c.Owner != "" }
 	ask(nodesWith(pruned)+installs(func(h *Host) bool { return slices.ContainsFunc(h.Keys, pruned) }), "prunes %s", "Node")
 	ask(nodesWith(taken)+installs(func(h *Host) bool { return slices.ContainsFunc(h.Keys, taken) }), "overwrites another file's keys on %s", "Node")
-	ask(len(p.Taking(Restart)), "restarts %s", "host")
-	ask(len(p.Taking(Upgrade)), "upgrades %s", "host")
-	ask(len(p.Taking(Remove)), "removes %s", "host")
-	ask(len(p.Taking(Wipe)), "wipes %s", "host")
-	ask(installs(func(h *Host) bool { return h.Facts.WipesFirst }), "wipes a failed install from %s", "host")
-	ask(installs(func(h *Host) bool { return h.Facts.RestartsRuntime }), "restarts the container runtime of %s", "host")
-	ask(installs((*Host).ReplacesNode), "replaces %s", "Ready Node")
-	return asks
+	return append(asks, p.hostConsent()...)
 }
 
 // Exceeds returns an error where the plan holds a change that needs consent, and the approved plan doesn't.

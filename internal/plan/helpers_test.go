@@ -42,7 +42,7 @@ func ready(n *corev1.Node, version string) *corev1.Node {
 func label(name string) config.Key { return config.Key{Kind: config.Label, Name: name} }
 
 func member(name string) *plan.Facts {
-	return &plan.Facts{NodeName: name, MachineID: name, Stage: plan.Member, ClusterID: "ours", Addresses: []string{name}}
+	return &plan.Facts{NodeName: name, MachineID: name, State: plan.Member, ClusterID: "ours", Addresses: []string{name}}
 }
 
 func empty(name string) *plan.Facts { return &plan.Facts{NodeName: name, MachineID: name} }

@@ -56,6 +56,14 @@ type Host struct {
 	Uploads []Upload
 }
 
+// Blocked reports whether the host has failed in the plan, so that it and its Node are left alone.
+func (h *Host) Blocked() bool { return h.Held }
+
+// leavesNodeAlone reports whether the host's Node gets no patch of its own: it is blocked, leaving, or gets its keys when it joins.
+func (h *Host) leavesNodeAlone() bool {
+	return h.Held || h.Reset || h.Action.Installs() || h.Action == Admit
+}
+
 // Pending reports whether the host would change.
 func (h *Host) Pending() bool { return h.Action != Keep || len(h.Flags)+len(h.Uploads) > 0 }
 
@@ -74,7 +82,7 @@ func (h *Host) Running() string {
 }
 
 // Lost reports whether the host runs nothing that could be drained or wiped.
-func (h *Host) Lost() bool { return !h.Facts.Known() || h.Facts.Stage == Empty }
+func (h *Host) Lost() bool { return !h.Facts.Known() || h.Facts.State == Empty }
 
 // Evictable reports whether the host has pods, and they have anywhere else to go.
 func (h *Host) Evictable() bool { return h.Node != nil && !h.Lost() && h.Role != config.Single }

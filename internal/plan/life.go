@@ -18,13 +18,13 @@ func (b *builder) provisions() bool { return b.cluster.Provisions() && !b.APIOnl
 
 // joins reports whether the host is to be installed.
 func (b *builder) joins(host *Host) bool {
-	return b.provisions() && !host.Reset && host.Facts.Known() && host.Facts.Stage != Member
+	return b.provisions() && !host.Reset && host.Facts.Known() && host.Facts.State != Member
 }
 
 // founder returns the controller that starts a new cluster, or nil unless every controller is known to be in none.
 func (b *builder) founder() *Host {
 	controllers := b.controllers
-	mayBeInOne := func(h *Host) bool { return !h.Facts.Known() || h.Facts.Stage > HalfInitialised }
+	mayBeInOne := func(h *Host) bool { return !h.Facts.Known() || h.Facts.State > HalfInitialised }
 	if !b.provisions() || controllers.Any(mayBeInOne) {
 		return nil
 	}
@@ -32,7 +32,7 @@ func (b *builder) founder() *Host {
 	if len(candidates) == 0 {
 		return nil
 	}
-	founder := slices.MaxFunc(candidates, func(x, y *Host) int { return cmp.Compare(x.Facts.Stage, y.Facts.Stage) })
+	founder := slices.MaxFunc(candidates, func(x, y *Host) int { return cmp.Compare(x.Facts.State, y.Facts.State) })
 	switch {
 	case b.observed.NodesErr == nil:
 		b.Refuse("", errors.New("no controller in the file is in a cluster, but the kubeconfig reaches one: leave the kubeconfig out to start a new cluster, or list that cluster's controllers"))
@@ -74,7 +74,7 @@ func (b *builder) planLife(host *Host, founds bool) {
 // unadmitted reports a join that was interrupted, and that no patch of a Node will finish.
 func (b *builder) unadmitted(host *Host) bool {
 	if host.Facts.Nodeless {
-		return host.Facts.Invited
+		return host.Facts.HasJoinToken
 	}
 	_, gated := host.Facts.Flags[Gate()]
 	return gated && errors.Is(b.unmatched[host], ErrNoNode)
@@ -89,11 +89,11 @@ func (b *builder) planInstall(host *Host, founds bool) {
 		return
 	}
 	if err := b.unmatched[host]; err != nil {
-		b.hold(host, err)
+		b.block(host, err)
 		return
 	}
 	if host.Node != nil && Ready(host.Node) && otherMachine(host.Node, host.Facts) {
-		b.hold(host, fmt.Errorf("another machine is Ready as Node %s: give this host another hostname or, if it was re-imaged, run again in a minute when the Node is NotReady", host.NodeName))
+		b.block(host, fmt.Errorf("another machine is Ready as Node %s: give this host another hostname or, if it was re-imaged, run again in a minute when the Node is NotReady", host.NodeName))
 		return
 	}
 	// Groups that select by label are known only once the Node has registered.
@@ -104,7 +104,7 @@ func (b *builder) planInstall(host *Host, founds bool) {
 	}
 	n, err := Planner{Cluster: b.cluster, Prune: b.Prune}.Node(node, host.Host)
 	if err != nil && !errors.Is(err, ErrUnsettled) {
-		b.hold(host, err)
+		b.block(host, err)
 		return
 	}
 	host.Flags, host.Keys = installChanges(nil, n.Rules), n.Changes

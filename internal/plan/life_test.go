@@ -48,7 +48,7 @@ func TestOnlyKnownEmptyControllersStartACluster(t *testing.T) {
 		allEmpty := true
 		for _, host := range cluster.Hosts[:3] {
 			half := empty(host.Name)
-			half.Stage = plan.HalfJoined
+			half.State = plan.HalfJoined
 			state := rapid.IntRange(0, 8).Draw(t, "state")
 			facts = append(facts, []*plan.Facts{nil, silent(), member(host.Name), half, empty(host.Name)}[min(state, 4)])
 			allEmpty = allEmpty && state >= 4
@@ -100,10 +100,10 @@ func TestUnsafePlansAreRefused(t *testing.T) {
 		"no working controller would be":    {"v1.33.4", []int{0, 1, 2}, func(world) {}},
 		"etcd would lose its quorum":        {"v1.33.4", []int{0}, func(w world) { w.Etcd.Members[1].Healthy = false }},
 		"etcd didn't answer":                {"v1.33.4", []int{0}, func(w world) { w.Etcd = plan.Etcd{Err: errors.New("etcd didn't answer")} }},
-		"would be cut off":                  {"v1.33.4", []int{0}, func(w world) { w.facts(3).Upstream = "c1" }},
+		"would be cut off":                  {"v1.33.4", []int{0}, func(w world) { w.facts(3).APIServer = "c1" }},
 		"but the kubeconfig reaches one": {"v1.33.4", nil, func(w world) {
 			for i := range 4 {
-				w.facts(i).Stage = plan.Empty
+				w.facts(i).State = plan.Empty
 			}
 		}},
 	} {
@@ -143,7 +143,7 @@ func TestInterruptedWorkIsFinished(t *testing.T) {
 	observed.Nodes[0].Annotations[plan.DisruptionKey] = "cordon"
 	observed.Nodes = observed.Nodes[:3]
 	observed.Hosts[cluster.Hosts[3]].Flags = map[config.Key]string{plan.Gate(): ""}
-	observed.Hosts[cluster.Hosts[1]].Nodeless, observed.Hosts[cluster.Hosts[1]].Invited = true, true
+	observed.Hosts[cluster.Hosts[1]].Nodeless, observed.Hosts[cluster.Hosts[1]].HasJoinToken = true, true
 	p := plan.Build(cluster, observed, plan.Options{})
 	require.Equal(t, []plan.Action{plan.Uncordon, plan.Admit, plan.Keep, plan.Admit}, actions(p))
 	require.Empty(t, p.Consent())

@@ -35,15 +35,15 @@ func (b *builder) checkNode(host *Host) bool {
 	switch err := b.unmatched[host]; {
 	case b.nodeless(host):
 		if !host.Rules.Empty() {
-			b.hold(host, errors.New("this controller runs no kubelet, so it has no Node to label: make it controller+worker, or move its keys to defaults or a group"))
+			b.block(host, errors.New("this controller runs no kubelet, so it has no Node to label: make it controller+worker, or move its keys to defaults or a group"))
 		}
 	case err != nil:
-		b.hold(host, err)
+		b.block(host, err)
 	case host.Node != nil && otherMachine(host.Node, host.Facts):
-		b.hold(host, fmt.Errorf("the Node %s is another machine: its machine ID is %s, and the host's is %s",
+		b.block(host, fmt.Errorf("the Node %s is another machine: its machine ID is %s, and the host's is %s",
 			host.NodeName, host.Node.Status.NodeInfo.MachineID, host.Facts.MachineID))
 	}
-	return !host.Held
+	return !host.Blocked()
 }
 
 // nodeless takes a controller that wasn't looked at, has no Node and names no key, to run no kubelet.

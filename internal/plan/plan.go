@@ -72,6 +72,9 @@ func (p *Plan) Taking(actions ...Action) Hosts {
 	return p.Hosts.Where(func(h *Host) bool { return slices.Contains(actions, h.Action) })
 }
 
+// AddsNodes reports whether Nodes are yet to join in this run.
+func (p *Plan) AddsNodes() bool { return len(p.Taking(Init, Join, Admit)) > 0 }
+
 // Pending reports whether the plan would change anything.
 func (p *Plan) Pending() bool {
 	return len(p.Changed())+len(p.PendingHosts())+len(p.Manifests) > 0

@@ -23,7 +23,7 @@ func (b *builder) preflight() {
 		case facts.NoRoot || facts.Known() && b.misfit(host) != nil:
 			b.Refused = true // The host has failed already.
 		case host.Action.Installs() || host.Action == Upgrade:
-			for _, obstacle := range facts.Obstacles {
+			for _, obstacle := range facts.Blocking(BlocksInstall) {
 				b.refuseHost(host, obstacle)
 			}
 		}
@@ -44,11 +44,11 @@ func (b *builder) refuseHost(host *Host, err error) {
 func (b *builder) checkClocks(hosts Hosts) {
 	var skews []time.Duration
 	for _, host := range hosts {
-		skews = append(skews, host.Facts.Skew)
+		skews = append(skews, host.Facts.ClockSkew)
 	}
 	slices.Sort(skews)
 	for _, host := range hosts {
-		if off := host.Facts.Skew - skews[len(skews)/2]; off.Abs() > maxSkew {
+		if off := host.Facts.ClockSkew - skews[len(skews)/2]; off.Abs() > maxSkew {
 			b.refuseHost(host, fmt.Errorf("its clock is %s off the other hosts': set up time synchronisation", off.Abs().Round(time.Second)))
 		}
 	}
@@ -87,7 +87,7 @@ func (b *builder) checkControlPlaneLeads() {
 func (b *builder) checkOneCluster() {
 	id, first := b.clusterID()
 	for _, host := range b.controllers {
-		if host.Facts.Known() && host.Facts.Stage == Member && host.Facts.ClusterID != "" && host.Facts.ClusterID != id {
+		if host.Facts.Known() && host.Facts.State == Member && host.Facts.ClusterID != "" && host.Facts.ClusterID != id {
 			b.refuseHost(host, fmt.Errorf("it belongs to another cluster than controller %s", first.Name))
 		}
 	}
@@ -99,7 +99,7 @@ func (b *builder) checkOneCluster() {
 // clusterID identifies the file's cluster by its first controller that is in one.
 func (b *builder) clusterID() (string, *Host) {
 	for _, host := range b.controllers {
-		if host.Facts.Known() && host.Facts.Stage == Member && host.Facts.ClusterID != "" {
+		if host.Facts.Known() && host.Facts.State == Member && host.Facts.ClusterID != "" {
 			return host.Facts.ClusterID, host
 		}
 	}
@@ -110,14 +110,14 @@ func (b *builder) clusterID() (string, *Host) {
 func (b *builder) foreign(host *Host) bool {
 	err := b.misfit(host)
 	if err != nil {
-		b.hold(host, err)
+		b.block(host, err)
 	}
 	return err != nil
 }
 
 func (b *builder) misfit(host *Host) error {
 	facts := host.Facts
-	if !facts.Known() || facts.Stage != Member {
+	if !facts.Known() || facts.State != Member {
 		return nil
 	}
 	id, _ := b.clusterID()
@@ -126,8 +126,8 @@ func (b *builder) misfit(host *Host) error {
 		return errors.New("it belongs to another cluster than the file's controllers")
 	case id == "" && b.provisions() && b.observed.NodesErr != nil && (!b.Force || !b.resetting):
 		return errors.New("it belongs to a cluster, and no controller in the file is in that one; if that cluster is gone, run nodectl reset --force")
-	case facts.Foreign != nil || host.Reset || b.resetting:
-		return facts.Foreign
+	case facts.Blocking(BlocksAll) != nil || host.Reset || b.resetting:
+		return errors.Join(facts.Blocking(BlocksAll)...)
 	}
-	return facts.Unfit
+	return errors.Join(facts.Blocking(BlocksApply)...)
 }

@@ -15,11 +15,11 @@ func (b *builder) planRemoval(host *Host) {
 	switch {
 	case b.foreign(host):
 	case unmatched != nil && !errors.Is(unmatched, ErrNoNode):
-		b.hold(host, unmatched)
-	case host.Node != nil && otherMachine(host.Node, facts) && (facts.Stage != Empty || Ready(host.Node)):
+		b.block(host, unmatched)
+	case host.Node != nil && otherMachine(host.Node, facts) && (facts.State != Empty || Ready(host.Node)):
 		b.checkNode(host)
 	case !facts.Known() && (host.Node != nil && Ready(host.Node) || inEtcd && member.Healthy):
-		b.hold(host, errors.New("its Node is still Ready or its etcd still answers, so the machine is not gone: reach it, or switch it off and run again in a minute"))
+		b.block(host, errors.New("its Node is still Ready or its etcd still answers, so the machine is not gone: reach it, or switch it off and run again in a minute"))
 	case host.Node != nil || !host.Lost() || inEtcd:
 		host.Action, host.Drains = Remove, b.drains(host)
 		if !host.Reset {
@@ -32,7 +32,7 @@ func (b *builder) planRemoval(host *Host) {
 func (b *builder) checkRemovals() {
 	leaving := b.Taking(Remove).Where(func(h *Host) bool { return h.Role.IsController() })
 	stays := func(h *Host) bool {
-		return h.Action == Join || h.Action != Remove && h.Facts.Known() && h.Facts.Stage == Member
+		return h.Action == Join || h.Action != Remove && h.Facts.Known() && h.Facts.State == Member
 	}
 	if len(leaving) == 0 {
 		return
@@ -57,11 +57,11 @@ func (b *builder) checkRemovals() {
 func (b *builder) checkDependants(leaving *Host) {
 	addresses := addressesOf(leaving.Host, leaving.Facts)
 	dependants := b.all.Where(func(h *Host) bool {
-		return h.Action != Remove && h.Facts.Known() && h.Facts.Upstream != "" && slices.Contains(addresses, h.Facts.Upstream)
+		return h.Action != Remove && h.Facts.Known() && h.Facts.APIServer != "" && slices.Contains(addresses, h.Facts.APIServer)
 	})
 	if len(dependants) > 0 {
 		b.Refuse(HostSubject(leaving.Host), fmt.Errorf("%s, such as %s, would be cut off: the API is known to them only as %s, which is this controller",
-			Count(len(dependants), "host"), dependants[0].Name, dependants[0].Facts.Upstream))
+			Count(len(dependants), "host"), dependants[0].Name, dependants[0].Facts.APIServer))
 	}
 }
 
@@ -72,7 +72,7 @@ func BuildReset(cluster *config.Cluster, observed Observed, options Options) *Pl
 	b.checkLimit()
 	b.checkOneCluster()
 	survives := b.controllers.Any(func(h *Host) bool {
-		return !slices.Contains(b.Hosts, h) && (!h.Facts.Known() || h.Facts.Stage == Member)
+		return !slices.Contains(b.Hosts, h) && (!h.Facts.Known() || h.Facts.State == Member)
 	})
 	if survives && observed.NodesErr != nil {
 		b.Refuse("", observed.NodesErr)
@@ -88,7 +88,7 @@ func BuildReset(cluster *config.Cluster, observed Observed, options Options) *Pl
 		}
 	}
 	b.checkRemovals()
-	if len(b.Limit) > 0 && len(b.Hosts) < len(b.all) && b.Taking(Wipe).Any(func(h *Host) bool { return h.Facts.Controller && h.Facts.Stage == Member }) {
+	if len(b.Limit) > 0 && len(b.Hosts) < len(b.all) && b.Taking(Wipe).Any(func(h *Host) bool { return h.Facts.Controller && h.Facts.State == Member }) {
 		b.Refuse("", errors.New("--limit takes every controller, which ends the cluster: leave it out to reset all hosts"))
 	}
 	b.checkReach()

@@ -81,7 +81,7 @@ func drift(host *plan.Host, node *plan.Node, failed map[string]bool) string {
 	switch {
 	case host != nil && host.Facts != nil && !host.Facts.Known():
 		return "unreachable"
-	case host != nil && host.Held && node.Node == nil:
+	case host != nil && host.Blocked() && node.Node == nil:
 		return "no Node"
 	case host != nil && failed[plan.HostSubject(host.Host)] || node.Node != nil && failed[plan.NodeSubject(node.Name)]:
 		parts = append(parts, "error")

@@ -1,0 +1,85 @@
+package plan
+
+import (
+	"time"
+
+	"github.com/nodectl/nodectl/config"
+)
+
+// State says how far a host is installed.
+type State uint8
+
+// The states.
+const (
+	// Empty is a host that was seen to belong to no cluster.
+	Empty State = iota
+	// HalfInitialised and HalfJoined are what a failed install leaves.
+	HalfInitialised
+	HalfJoined
+	Member
+)
+
+// Facts is what one host reported about itself, in terms that fit every distribution.
+type Facts struct {
+	// Failure is why nothing else is known.
+	Failure *Failure
+	// NoRoot says that the failure is a lack of sudo.
+	NoRoot bool
+
+	MachineID string
+	// NodeName is the name that the host's kubelet uses, or would use.
+	NodeName string
+	// Addresses are the host's IP addresses. They are read only where the file provisions.
+	Addresses []string
+	// APIServer is the host name or address at which the kubelet reaches the API.
+	APIServer string
+	ClockSkew time.Duration
+
+	State State
+	// Distro names the distribution that the host runs. It is empty for one that nodectl doesn't know.
+	Distro    string
+	ClusterID string
+	// Controller is set where the host has a control plane or its data, whatever role the file gives it.
+	Controller bool
+	// Nodeless is set where the host, as it is or as it will be installed, runs no kubelet.
+	Nodeless bool
+	// HasJoinToken is set where the service still names the token that it joined with.
+	HasJoinToken bool
+	// Version is the version of the distribution's program. It is empty where the Node reports it.
+	Version string
+	// ControlPlaneVersion is the version of the oldest control-plane part, such as v1.34.3.
+	// It is set only where the control plane can be at another version than the kubelet.
+	ControlPlaneVersion string
+
+	// Flags are the labels and taints that the kubelet would register with.
+	Flags map[config.Key]string
+	// FlagsErr is why they can't be read or changed.
+	FlagsErr error
+
+	// Down is set where the service isn't running, or didn't come back from a restart.
+	Down bool
+	// Drift names the settings that differ from the file and need a restart.
+	Drift []string
+	// StaleFiles are the declared files that differ.
+	StaleFiles []Upload
+	Blockers   []Blocker
+	Notices    []string
+
+	// WipesFirst says that a failed install must be wiped before another try.
+	WipesFirst bool
+	// RestartsRuntime says that an install would restart a container runtime that others use.
+	RestartsRuntime bool
+	// Overwrites lists the files that someone else wrote and that an install would change.
+	Overwrites []string
+	// CanRestore says that the distribution can start a cluster from a backup.
+	CanRestore bool
+}
+
+// Known reports whether the host was probed and answered.
+func (f *Facts) Known() bool { return f != nil && f.Failure == nil }
+
+// Upload is a declared file that is missing or different on the host.
+type Upload struct {
+	config.File
+	Op Op
+}
