@@ -114,7 +114,9 @@ func (r *Run) admit(ctx context.Context, h *plan.Host, m *machine) error {
 	if err != nil {
 		return err
 	}
-	n, err := plan.Planner{Cluster: r.cluster, Prune: r.options.Prune}.Node(node, h.Host)
+	planner := plan.NewPlanner(r.cluster, r.options.Options)
+	planner.Admit = true
+	n, err := planner.Node(node, h.Host)
 	if err != nil {
 		return err
 	}

@@ -74,10 +74,20 @@ func (n *Node) Unmet(reply *corev1.Node) error {
 type Planner struct {
 	Cluster *config.Cluster
 	Prune   bool
+	// TakeOver is another metadata.name, whose recorded keys become this file's.
+	TakeOver string
+	// Admit removes the gate taint and sets the install keys that are missing. Only
+	// the run that holds a host's lock may set it, because only it knows that the install is over.
+	Admit bool
 	// doubted are hosts whose Node isn't known, so that any Node with no host might be theirs.
 	doubted *doubt
 	// spared are keys to leave as they are.
 	spared []config.Key
+}
+
+// NewPlanner returns a planner with a run's options.
+func NewPlanner(cluster *config.Cluster, options Options) Planner {
+	return Planner{Cluster: cluster, Prune: options.Prune, TakeOver: options.TakeOver}
 }
 
 // Node compares a Node with what the file says about it. The host may be nil.
@@ -158,7 +168,7 @@ func (n *Node) declared() []Change {
 // registering lifts the gate. Up to then install still counts, since a kubelet
 // that finds an old Node of its name doesn't set its labels.
 func (n *Node) registering() []Change {
-	if _, gated := Value(n.Node, Gate()); !gated || n.Host == nil {
+	if _, gated := Value(n.Node, Gate()); !gated || !n.planner.Admit {
 		return nil
 	}
 	changes := []Change{{Key: Gate(), Op: Delete, Reason: Registering}}

@@ -13,7 +13,7 @@ import (
 
 func (b *builder) planNodes() {
 	doubted := b.doubted()
-	planner := Planner{Cluster: b.cluster, Prune: b.Prune}.doubting(doubted)
+	planner := NewPlanner(b.cluster, b.Options).doubting(doubted)
 	if len(doubted) > 0 && b.Prune {
 		b.notice("", "nothing is pruned from Nodes that have no host, because the Node of %s is unknown", Count(len(doubted), "host"))
 	}

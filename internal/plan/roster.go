@@ -16,9 +16,7 @@ type Roster struct {
 // NewRoster matches hosts to Nodes without looking at any host.
 func NewRoster(cluster *config.Cluster, nodes []*corev1.Node, options Options) *Roster {
 	b := newBuilder(cluster, Observed{Nodes: nodes}, options)
-	planner := Planner{Cluster: cluster, Prune: options.Prune}.doubting(b.doubted())
-	planner.spared = []config.Key{Gate()} // Only the run that installs a host knows when it is done.
-	return &Roster{b, planner}
+	return &Roster{b, NewPlanner(cluster, options).doubting(b.doubted())}
 }
 
 // Host returns the host that a Node belongs to, if any.
