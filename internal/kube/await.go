@@ -56,7 +56,7 @@ func (c *Client) AwaitReady(ctx context.Context) error {
 		return c.api.Discovery().RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error()
 	})
 	if err == nil {
-		c.patience.succeeded()
+		c.health.succeeded()
 	}
 	return err
 }

@@ -35,10 +35,10 @@ type Client struct {
 	// ClusterID identifies the authority that the client trusts.
 	ClusterID string
 
-	config   *rest.Config
-	http     *http.Client
-	api      *kubernetes.Clientset
-	patience patience
+	config *rest.Config
+	http   *http.Client
+	api    *kubernetes.Clientset
+	health serverHealth
 }
 
 // FromKubeconfig uses a kubeconfig as kubectl would. Empty arguments mean kubectl's defaults.
@@ -120,7 +120,7 @@ func newClient(config *rest.Config) (*Client, error) {
 	config.WarningHandler = rest.NoWarnings{}
 	// The server spends longer compressing a list than all but the slowest links spend carrying it.
 	config.DisableCompression = true
-	httpClient, err := rest.HTTPClientFor(config)
+	httpClient, err := newHTTPClient(config)
 	if err != nil {
 		return nil, err
 	}

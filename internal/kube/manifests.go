@@ -59,7 +59,7 @@ func (m *Manifests) Compare(ctx context.Context, manifest config.Manifest) (plan
 		return "", err
 	}
 	var live *unstructured.Unstructured
-	resource, err := m.resource(object)
+	resource, err := m.resource(ctx, object)
 	if err == nil {
 		err = m.client.do(ctx, func(ctx context.Context) error {
 			live, err = resource.Get(ctx, object.GetName(), metav1.GetOptions{})
@@ -84,13 +84,13 @@ func (m *Manifests) Apply(ctx context.Context, manifest config.Manifest) error {
 	if err := unstructured.SetNestedField(object.Object, digest(object), "metadata", "annotations", digestKey); err != nil {
 		return err
 	}
-	resource, err := m.resource(object)
+	resource, err := m.resource(ctx, object)
 	for backoff, start := await.Quick(), time.Now(); meta.IsNoMatchError(err) && time.Since(start) < establishing; {
 		if err := backoff.Pause(ctx); err != nil {
 			return err
 		}
 		m.mapper.Reset()
-		resource, err = m.resource(object)
+		resource, err = m.resource(ctx, object)
 	}
 	if err != nil {
 		return err
@@ -101,9 +101,10 @@ func (m *Manifests) Apply(ctx context.Context, manifest config.Manifest) error {
 	})
 }
 
-func (m *Manifests) resource(object *unstructured.Unstructured) (dynamic.ResourceInterface, error) {
+// resource finds the API for an object's kind.
+func (m *Manifests) resource(ctx context.Context, object *unstructured.Unstructured) (dynamic.ResourceInterface, error) {
 	kind := object.GroupVersionKind()
-	mapping, err := m.mapper.RESTMapping(kind.GroupKind(), kind.Version)
+	mapping, err := await.Call(ctx, func() (*meta.RESTMapping, error) { return m.mapper.RESTMapping(kind.GroupKind(), kind.Version) }, nil)
 	if err != nil {
 		return nil, err
 	}
