@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/nodectl/nodectl/config"
 )
 
 const twoHosts = `spec: {groups: [{name: gpu}], hosts: [{hostname: node-1}, {hostname: node-2, groups: [gpu]}]}`
@@ -17,7 +19,7 @@ const twoHosts = `spec: {groups: [{name: gpu}], hosts: [{hostname: node-1}, {hos
 func run(t *testing.T, stdin string, args ...string) (code int, stdout, stderr string) {
 	t.Helper()
 	var out, errs strings.Builder
-	code = Run(t.Context(), append([]string{"nodectl"}, args...), System{In: strings.NewReader(stdin), Out: &out, Err: &errs})
+	code = Run(t.Context(), append([]string{"nodectl"}, args...), System{In: strings.NewReader(stdin), Out: &out, Err: &errs, Environ: config.ParseEnviron(os.Environ())})
 	return code, out.String(), errs.String()
 }
 

@@ -49,6 +49,9 @@ func (s System) action(command func(context.Context, *invocation) error) cli.Act
 			ctx, cancel = context.WithTimeoutCause(ctx, timeout, fmt.Errorf("--timeout %s has passed", timeout))
 			defer cancel()
 		}
+		if err := checkSafetyVariables(c.Command, s.Environ); err != nil {
+			return in.finish(err)
+		}
 		err := command(ctx, in)
 		return in.finish(err)
 	}
