@@ -22,7 +22,7 @@ func applyCommand(system System) *cli.Command {
 			boolFlag("no-wait", "don't wait for Nodes to become Ready"),
 			countFlag("concurrent-uploads", "upload `N` files at once; 0 is all", "5"),
 			stringFlag("restore-from", "start a k0s cluster from this backup `FILE`"),
-			stringFlag("kubeconfig-out", "write an admin kubeconfig to `FILE`"),
+			stringFlag("kubeconfig-out", "merge an admin kubeconfig into `FILE`"),
 			stringFlag("kubeconfig-api-address", "the server's `URL` in that kubeconfig"),
 			stringFlag("kubeconfig-cluster", "the cluster's `NAME` in that kubeconfig"),
 			stringFlag("kubeconfig-user", "the user's `NAME` in that kubeconfig"),
@@ -42,6 +42,9 @@ func apply(ctx context.Context, in *invocation) error {
 	if err != nil {
 		return err
 	}
+	if err := in.checkKubeconfigOut(); err != nil {
+		return err
+	}
 	options := in.options(cluster)
 	options.Holder = holder()
 	if err := in.survey(ctx, cluster, options, slices.Concat(phase.Survey(), phase.Assess())); err != nil {
@@ -53,12 +56,12 @@ func apply(ctx context.Context, in *invocation) error {
 	if err := in.execute(ctx, phase.Apply()); err != nil || !in.result.Executed {
 		return err
 	}
-	if path := in.flags.String("kubeconfig-out"); path != "" {
+	if in.flags.String("kubeconfig-out") != "" {
 		kubeconfig, err := in.run.Kubeconfig(in.flags.String("kubeconfig-api-address"), in.flags.String("kubeconfig-cluster"), in.flags.String("kubeconfig-user"))
 		if err != nil {
 			return err
 		}
-		return saveSecret(path, kubeconfig)
+		return in.saveKubeconfigOut(kubeconfig)
 	}
 	return nil
 }

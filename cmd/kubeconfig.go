@@ -2,17 +2,12 @@ package cmd
 
 import (
 	"context"
-	"errors"
-	"io"
-	"os"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/nodectl/nodectl/config"
 	"github.com/nodectl/nodectl/phase"
 )
-
-const secretMode = 0o600
 
 func kubeconfigCommand(system System) *cli.Command {
 	return &cli.Command{
@@ -34,7 +29,7 @@ func kubeconfig(ctx context.Context, in *invocation) error {
 	if err != nil {
 		return err
 	}
-	cluster.Kubeconfig = config.Kubeconfig{} // It may name the very file that is being made.
+	cluster.Kubeconfig = config.Kubeconfig{} // spec.kubeconfig may name the file that this output is redirected to.
 	options := in.options(cluster)
 	options.APIOnly = true
 	if err := in.survey(ctx, cluster, options, phase.Connect()); err != nil {
@@ -45,23 +40,4 @@ func kubeconfig(ctx context.Context, in *invocation) error {
 		return err
 	}
 	return writeSecret(in.Out, text)
-}
-
-// writeSecret first keeps others from reading a file, which a shell's redirection lets them.
-func writeSecret(to io.Writer, secret []byte) error {
-	if file, isFile := to.(*os.File); isFile {
-		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
-			_ = file.Chmod(secretMode) // Not every file system has modes.
-		}
-	}
-	_, err := to.Write(secret)
-	return err
-}
-
-func saveSecret(path string, secret []byte) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, secretMode)
-	if err != nil {
-		return err
-	}
-	return errors.Join(writeSecret(file, secret), file.Close())
 }
