@@ -112,9 +112,13 @@ type Wait struct {
 
 // Drain says how a Node is emptied before it is disrupted.
 type Drain struct {
-	Enabled                  bool
-	GracePeriod              time.Duration
-	Timeout                  time.Duration
+	Enabled bool
+	// GracePeriod is how long each pod has to stop. If it is nil, each pod has its own grace period.
+	GracePeriod *time.Duration
+	// Timeout is how long the drain may take, and zero means no limit.
+	// If it is nil, the timeout depends on the longest grace period.
+	Timeout *time.Duration
+
 	Force                    bool
 	IgnoreDaemonSets         bool
 	DeleteEmptyDirData       bool

@@ -268,7 +268,7 @@ spec: {api: {sans: [a]}}
 		"spec": Document{"api": Document{"port": int64(6443), "sans": []any{"a"}}},
 	}}, c.K0s)
 	want := defaultOptions()
-	want.Drain.Timeout, want.Drain.Force, want.Concurrency.Limit = 90*time.Second, false, 3
+	want.Drain.Timeout, want.Drain.Force, want.Concurrency.Limit = new(90*time.Second), false, 3
 	require.Equal(t, want, c.Options)
 	require.EqualError(t, Problems(c.Warnings), "f:9:23: hooks.backup never runs, as nodectl takes no backups")
 }

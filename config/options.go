@@ -6,14 +6,11 @@ import (
 	"time"
 )
 
-// defaultOptions are k0sctl's, so that its files mean the same here.
+// defaultOptions returns the defaults. They are k0sctl's, except that a drain keeps each pod's grace period.
 func defaultOptions() Options {
 	return Options{
-		Wait: Wait{Enabled: true},
-		Drain: Drain{
-			Enabled: true, GracePeriod: 2 * time.Minute, Timeout: 5 * time.Minute,
-			Force: true, IgnoreDaemonSets: true, DeleteEmptyDirData: true,
-		},
+		Wait:        Wait{Enabled: true},
+		Drain:       Drain{Enabled: true, Force: true, IgnoreDaemonSets: true, DeleteEmptyDirData: true},
 		EvictTaint:  EvictTaint{Taint: "k0sctl.k0sproject.io/evict=true", Effect: "NoExecute"},
 		Concurrency: Concurrency{Limit: 30, WorkerDisruptionPercent: 10, Uploads: 5},
 	}
@@ -29,8 +26,8 @@ func optionsShape() shape[patch[Options]] {
 	})
 	drain := object("spec.options.drain",
 		set("enabled", "Drain a Node before it is disrupted. The default is true.", boolean(), func(d *Drain) *bool { return &d.Enabled }),
-		set("gracePeriod", "How long each pod has to stop. The default is 2m.", duration(), func(d *Drain) *time.Duration { return &d.GracePeriod }),
-		set("timeout", "How long a drain may take. The default is 5m.", duration(), func(d *Drain) *time.Duration { return &d.Timeout }),
+		set("gracePeriod", "How long each pod has to stop. The default is the pod's own grace period.", optional(duration()), func(d *Drain) **time.Duration { return &d.GracePeriod }),
+		set("timeout", "How long a drain may take. The default is 5m more than the longest grace period.", optional(duration()), func(d *Drain) **time.Duration { return &d.Timeout }),
 		set("force", "Also evict pods that have no controller. The default is true.", boolean(), func(d *Drain) *bool { return &d.Force }),
 		set("ignoreDaemonSets", "Go on past DaemonSet pods. The default is true.", boolean(), func(d *Drain) *bool { return &d.IgnoreDaemonSets }),
 		set("deleteEmptyDirData", "Also evict pods that use emptyDir. The default is true.", boolean(), func(d *Drain) *bool { return &d.DeleteEmptyDirData }),

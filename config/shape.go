@@ -42,6 +42,11 @@ func place[V any](s shape[V]) shape[placed[V]] {
 	return convert(s, func(_ *decoder, pos Position, value V) placed[V] { return placed[V]{pos, value} })
 }
 
+// optional is a value that is nil unless the file gives it.
+func optional[V any](s shape[V]) shape[*V] {
+	return convert(s, func(_ *decoder, _ Position, value V) *V { return &value })
+}
+
 // list is a sequence, without its empty items.
 func list[V any](item shape[V]) shape[[]V] {
 	return shape[[]V]{&schema{Type: orNull("array"), Items: item.schema}, func(d *decoder, n *yaml.Node) []V {
