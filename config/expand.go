@@ -44,7 +44,7 @@ func (d *decoder) substitute(pos Position, match []string) (string, bool) {
 	case alternative:
 		return "", true
 	case !isSet:
-		d.errorf(pos, "variable %s is not set; set it, give a default as ${%[1]s:-value}, or write $$ for a dollar sign", name)
+		d.errorf(pos, "variable %s is not set; set it, or write ${%[1]s:-value} for a default, ${%[1]s:-} to allow it to be empty, or $$ for a dollar sign", name)
 	}
 	return value, isSet
 }

@@ -40,7 +40,7 @@ func filesShape(defs definitions) shape[[]File] {
 		set("group", "The owning group.", owner, func(f *fileEntry) *string { return &f.Group }),
 	)
 	expanded := convert(entry, func(d *decoder, pos Position, p patch[fileEntry]) []File {
-		files, err := p.over(fileEntry{File: File{Pos: pos, DirPerm: 0o755}}).expand(d, p.find("data") != nil)
+		files, err := p.over(fileEntry{File: File{Pos: pos}}).expand(d, p.find("data") != nil)
 		if err != nil && p != nil {
 			d.errorf(pos, "%v", err)
 		}
@@ -121,6 +121,7 @@ func inheritedPerm(local fs.FileMode) fs.FileMode {
 // file is the entry for one source, with the name and mode to use unless the entry gives its own.
 func (e fileEntry) file(src, name string, perm fs.FileMode) File {
 	f := e.File
+	f.DirPerm = cmp.Or(f.DirPerm, 0o755)
 	f.Src, f.Perm, f.Dst = src, cmp.Or(f.Perm, perm), cmp.Or(f.Dst, name)
 	if !path.IsAbs(f.Dst) && !strings.HasPrefix(f.Dst, "~/") {
 		f.Dst = path.Join(e.dstDir, f.Dst)
@@ -132,11 +133,14 @@ func (e fileEntry) file(src, name string, perm fs.FileMode) File {
 func permission() shape[fs.FileMode] {
 	return shape[fs.FileMode]{&schema{Type: orNull("string", "integer")}, func(d *decoder, n *yaml.Node) fs.FileMode {
 		text, ok := d.text(n)
-		if !ok {
+		if !ok || text == "" {
 			return 0
 		}
 		// Programs that write YAML turn 0644 into 420, while people mean 0400 by 400.
 		if decimal, err := strconv.Atoi(text); err == nil && n.Tag == "!!int" && text[0] != '0' && decimal > 0 && decimal <= 0o777 {
+			if decimal >= 0o400 && strings.ContainsAny(text, "89") { // These digits are not octal.
+				return fs.FileMode(decimal)
+			}
 			d.errorf(d.pos(n), "mode %s could be octal or decimal; write it in octal with a leading zero (decimal %[1]s is %#o)", text, decimal)
 			return 0
 		}

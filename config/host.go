@@ -84,6 +84,16 @@ type SSH struct {
 	// HostKey is a public key or a SHA256 fingerprint.
 	HostKey string
 	Bastion *SSH
+	// Options override ssh_config. The names are those of [SSHOptions], spelled the same way.
+	Options map[string]string
+}
+
+// SSHOptions returns the ssh_config options that the built-in client supports.
+func SSHOptions() []string {
+	return []string{
+		"CertificateFile", "GlobalKnownHostsFile", "HashKnownHosts", "HostKeyAlias", "HostName", "IdentitiesOnly",
+		"IdentityAgent", "IdentityFile", "Port", "ProxyJump", "StrictHostKeyChecking", "User", "UserKnownHostsFile",
+	}
 }
 
 // OpenSSH is the settings for the system's ssh. Zero values are left to it.

@@ -2,7 +2,6 @@ package config
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/nodectl/nodectl/internal/argv"
 )
@@ -14,7 +13,6 @@ type hostDraft struct {
 	declared    declared
 	flags       *stack[string]
 	environment *stack[setting]
-	sshOptions  *stack[setting]
 	files       *stack[File]
 	hooks       *stack[hookList]
 }
@@ -36,10 +34,7 @@ func (d *decoder) draftHost(entry placed[patch[level]], l *level, groups []*Grou
 	if h.Reachable() {
 		h.flags, h.environment, h.files, h.hooks = l.flags, l.environment, l.files, l.hooks
 	}
-	if h.OpenSSH != nil {
-		h.sshOptions = l.openSSH.options
-	}
-	copies := h.flags.cost() + h.environment.cost() + h.sshOptions.cost() + h.files.cost() + h.hooks.cost()
+	copies := h.flags.cost() + h.environment.cost() + h.files.cost() + h.hooks.cost()
 	d.spend(h.Pos, copies+h.declared.total((*stack[Entry]).cost))
 	return h
 }
@@ -55,9 +50,4 @@ func (h hostDraft) finish(d *decoder) {
 			return name
 		})
 	})
-	if h.OpenSSH != nil {
-		h.OpenSSH.Options = flatten(h.sshOptions, func(lists [][]setting) map[string]string {
-			return toMap(override(lists, func(s setting) string { return strings.ToLower(s.name) }))
-		})
-	}
 }

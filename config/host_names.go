@@ -18,7 +18,8 @@ type endpoint struct {
 func (t Transport) endpoint() endpoint {
 	switch {
 	case t.SSH != nil:
-		e := endpoint{address: strings.ToLower(t.SSH.Address), port: cmp.Or(t.SSH.Port, 22)}
+		port, _ := strconv.Atoi(t.SSH.Options["Port"])
+		e := endpoint{address: strings.ToLower(t.SSH.Address), port: cmp.Or(t.SSH.Port, port, 22), via: t.SSH.Options["ProxyJump"]}
 		for hop := t.SSH.Bastion; hop != nil; hop = hop.Bastion {
 			e.via += hop.Address + " " + strconv.Itoa(cmp.Or(hop.Port, 22)) + " "
 		}

@@ -2,6 +2,7 @@ package config
 
 import (
 	"slices"
+	"strings"
 
 	"gopkg.in/yaml.v3"
 )
@@ -25,8 +26,10 @@ func (d *decoder) mergePairs(n *yaml.Node) []pair {
 	for i := 0; i+1 < len(n.Content); i += 2 {
 		key, value := follow(n.Content[i]), follow(n.Content[i+1])
 		switch first := seen[key.Value]; {
+		case key.Kind == yaml.MappingNode:
+			d.errorf(d.pos(n), "%s", templateProblem)
 		case key.Kind != yaml.ScalarNode:
-			d.errorf(d.pos(key), "a key must be text; if this is a template's {{ }}, render it first")
+			d.errorf(d.pos(key), "a key must be text")
 		case first != nil && isMerge(key):
 			d.errorf(d.pos(key), "<< is given twice; write <<: [*first, *second]")
 		case first != nil:
@@ -74,17 +77,22 @@ func (d *decoder) lookup(n *yaml.Node, key string) *yaml.Node {
 
 // is reports whether a node has the wanted kind. An empty one doesn't, and is no error.
 func (d *decoder) is(n *yaml.Node, kind yaml.Kind, want string) bool {
-	if isNull(n) {
-		return false
-	}
-	if n.Kind != kind && wideSpace.MatchString(n.Value) {
+	switch {
+	case isNull(n) || n.Kind == kind:
+	case wideSpace.MatchString(n.Value):
 		d.errorf(d.pos(n), "there is a no-break or wide space after the colon; use a plain one")
-	} else if n.Kind != kind {
+	case n.Kind == yaml.MappingNode && len(n.Content) > 0 && n.Content[0].Kind == yaml.MappingNode:
+		d.errorf(d.pos(n), "%s", templateProblem)
+	case kind == yaml.SequenceNode && strings.HasPrefix(n.Value, "$"):
+		d.errorf(d.pos(n), `a variable gives a single value, not a list; write ["${NAME:-}"] to make it an item`)
+	default:
 		found := map[yaml.Kind]string{yaml.ScalarNode: "a single value", yaml.SequenceNode: "a list", yaml.MappingNode: "a map"}
 		d.errorf(d.pos(n), "expected %s, found %s", want, found[n.Kind])
 	}
-	return n.Kind == kind
+	return n.Kind == kind && !isNull(n)
 }
+
+const templateProblem = "this looks like a template's {{ }}; render the template first, or use a variable such as ${NAME}"
 
 func follow(n *yaml.Node) *yaml.Node {
 	if n.Kind == yaml.AliasNode {

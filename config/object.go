@@ -12,15 +12,15 @@ type field[T any] struct {
 	name   string
 	schema *schema // nil for a field that is known only to be refused
 	needs  distro
-	// bare fields mean something even with no value.
-	bare     bool
+	// skip reports whether a value counts as if the field were not there.
+	skip     func(n *yaml.Node) bool
 	required bool
 	read     func(d *decoder, n *yaml.Node) func(*T)
 }
 
 // with is a field whose value is worked into a T by a function.
 func with[T, V any](name, doc string, s shape[V], apply func(d *decoder, into *T, value V)) field[T] {
-	return field[T]{name: name, schema: s.schema.described(doc), read: func(d *decoder, n *yaml.Node) func(*T) {
+	return field[T]{name: name, schema: s.schema.described(doc), skip: isEmpty, read: func(d *decoder, n *yaml.Node) func(*T) {
 		value := s.read(d, n)
 		return func(into *T) { apply(d, into, value) }
 	}}
@@ -38,13 +38,20 @@ func nested[T, V any](name, doc string, s shape[patch[V]], part func(*T) *V) fie
 
 // refused is a field that gets a better answer than "unknown".
 func refused[T any](name, why string) field[T] {
-	return field[T]{name: name, bare: true, read: func(d *decoder, n *yaml.Node) func(*T) {
+	return field[T]{name: name, skip: func(*yaml.Node) bool { return false }, read: func(d *decoder, n *yaml.Node) func(*T) {
 		d.errorf(d.pos(n), "%s: %s", name, why)
 		return func(*T) {}
 	}}
 }
 
-func (f field[T]) evenBare() field[T] { f.bare = true; return f }
+// evenIfNull makes a field count even when it has no value, as in "k0s:".
+func (f field[T]) evenIfNull() field[T] {
+	f.skip = func(*yaml.Node) bool { return false }
+	return f
+}
+
+// evenIfEmpty makes a field count when it is an empty map or list, but not when it is null.
+func (f field[T]) evenIfEmpty() field[T] { f.skip = isNull; return f }
 
 func (f field[T]) must() field[T] { f.required = true; return f }
 
@@ -108,7 +115,7 @@ func object[T any](where string, fields ...field[T]) shape[patch[T]] {
 			case f == nil && s.PatternProperties != nil && strings.HasPrefix(p.key.Value, extensionPrefix):
 			case f == nil:
 				d.unknownField(p.key, where, names)
-			case isEmpty(p.value) && !f.bare:
+			case f.skip(p.value):
 			case f.needs != anyDistro && f.needs&d.distro == 0:
 				d.errorf(d.pos(p.key), "%s %s", f.name, d.distro.lacks(f.needs))
 			default:

@@ -129,7 +129,8 @@ func badValues() []badFile {
 
 		{inSpec("hosts: [{role: worker}]"), "needs a transport"},
 		{inSpec("hosts: [{}]"), "needs a transport"},
-		{inSpec("hosts: [{ssh: }]"), "ssh needs an address"},
+		{inSpec("hosts: [{ssh: }]"), "needs a transport"},
+		{inSpec("hosts: [{ssh: {}}]"), "ssh needs an address"},
 		{inSpec("hosts: [{ssh: {address: -oProxyCommand}}]"), "invalid address"},
 		{inSpec("hosts: [{ssh: {address: 'a:22'}}]"), "fields of their own"},
 		{inSpec("hosts: [{openSSH: {address: a, user: -l}}]"), "leading dash"},

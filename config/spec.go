@@ -50,7 +50,7 @@ func fileShape(defs definitions) shape[patch[clusterDraft]] {
 	for _, name := range []string{"labels", "taints", "annotations"} {
 		spec = append(spec, refused[clusterDraft](name, "move it to spec.defaults, a group or a host"))
 	}
-	file := object("the file", append(fields, nested("spec", "The cluster.", object("spec", spec...), itself).evenBare())...)
+	file := object("the file", append(fields, nested("spec", "The cluster.", object("spec", spec...), itself).evenIfNull())...)
 	file.schema.PatternProperties = map[string]*schema{"^" + extensionPrefix: {Description: "Ignored. It can hold anchors."}}
 	return file
 }
@@ -70,10 +70,10 @@ func specFields(defs definitions) []field[clusterDraft] {
 	return []field[clusterDraft]{
 		with("kubeadm", "Install Kubernetes with kubeadm.", place(kubeadmShape()), func(_ *decoder, c *clusterDraft, k placed[*Kubeadm]) {
 			c.Kubeadm, c.distroPos = k.value, k.pos
-		}).evenBare(),
+		}).evenIfNull(),
 		with("k0s", "Install k0s.", place(k0sShape()), func(_ *decoder, c *clusterDraft, k placed[*K0s]) {
 			c.K0s, c.distroPos = k.value, k.pos
-		}).evenBare(),
+		}).evenIfNull(),
 		nested("kubeconfig", "How to reach the API without a controller's credentials.", kubeconfig, func(c *clusterDraft) *Kubeconfig { return &c.Kubeconfig }),
 		set("manifests", "Files, directories and globs of Kubernetes objects, applied once the API is up.",
 			list(place(manifest)), func(c *clusterDraft) *[]placed[string] { return &c.manifests }),

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"net/netip"
 	"regexp"
@@ -12,23 +13,18 @@ import (
 // transports is every transport's settings at one level, whichever the host ends up with.
 type transports struct {
 	ssh       SSH
-	openSSH   openSSHDraft
+	openSSH   OpenSSH
 	localhost bool
-}
-
-type openSSHDraft struct {
-	OpenSSH
-	options *stack[setting]
 }
 
 func transportFields(defs definitions) []field[level] {
 	address := checked(checkAddress)
-	user := like(`^[^-\s]\S*$`, "a user name, without spaces or a leading dash")
-	port := integer(1, 65535)
+	user := like(userPattern.String(), userRule)
+	port := integer(0, 65535)
 	const (
 		addressDoc = "An IP address, a DNS name or an ssh_config alias."
 		userDoc    = "The login user: root, or one with passwordless sudo or doas."
-		portDoc    = "The SSH port."
+		portDoc    = "The SSH port. 0 is the default port."
 		keyDoc     = "A private key, or a public one whose private half is in the agent."
 	)
 
@@ -42,6 +38,9 @@ func transportFields(defs definitions) []field[level] {
 		set("port", portDoc, port, func(s *SSH) *int { return &s.Port }),
 		set("keyPath", keyDoc, localPath(), func(s *SSH) *string { return &s.KeyPath }),
 		set("hostKey", "The host's public key or its SHA256 fingerprint, in place of known_hosts.", hostKey, func(s *SSH) *string { return &s.HostKey }),
+		with("options", "ssh_config options for this host. They override ssh_config.", place(settings(checkBuiltInOption)), func(d *decoder, s *SSH, options placed[[]setting]) {
+			s.Options = d.overlayOptions(options.pos, s.Options, options.value)
+		}),
 		with("bastion", "A host to connect through.", bastion, func(_ *decoder, s *SSH, p patch[SSH]) {
 			var inherited SSH
 			if s.Bastion != nil {
@@ -52,34 +51,47 @@ func transportFields(defs definitions) []field[level] {
 	))
 
 	openSSH := define(defs, "openSSH", object("openSSH",
-		set("address", addressDoc, address, func(s *openSSHDraft) *string { return &s.Address }),
-		set("user", userDoc, user, func(s *openSSHDraft) *string { return &s.User }),
-		set("port", portDoc, port, func(s *openSSHDraft) *int { return &s.Port }),
-		set("keyPath", keyDoc, localPath(), func(s *openSSHDraft) *string { return &s.KeyPath }),
-		set("configPath", "An ssh_config file to use in place of ~/.ssh/config.", localPath(), func(s *openSSHDraft) *string { return &s.ConfigPath }),
-		with("options", "Options for ssh -o.", settings(checkSSHOption), func(d *decoder, s *openSSHDraft, options []setting) {
-			s.options = s.options.push(d, options)
+		set("address", addressDoc+" It may start with user@.", checked(checkDestination), func(s *OpenSSH) *string { return &s.Address }),
+		set("user", userDoc, user, func(s *OpenSSH) *string { return &s.User }),
+		set("port", portDoc, port, func(s *OpenSSH) *int { return &s.Port }),
+		set("keyPath", keyDoc, localPath(), func(s *OpenSSH) *string { return &s.KeyPath }),
+		set("configPath", "An ssh_config file to use in place of ~/.ssh/config.", localPath(), func(s *OpenSSH) *string { return &s.ConfigPath }),
+		with("options", "Options for ssh -o.", place(settings(checkSSHOption)), func(d *decoder, s *OpenSSH, options placed[[]setting]) {
+			s.Options = d.overlayOptions(options.pos, s.Options, options.value)
 		}),
-		set("disableMultiplexing", "Log in again for each command.", boolean(), func(s *openSSHDraft) *bool { return &s.DisableMultiplexing }),
+		set("disableMultiplexing", "Log in again for each command.", boolean(), func(s *OpenSSH) *bool { return &s.DisableMultiplexing }),
 	))
-
-	localhost := object("localhost", set("enabled", "Must be true.", boolean(), func(enabled *bool) *bool { return enabled }))
 
 	const noWinRM = "nodectl manages Linux hosts only; to label a Windows Node, give it a hostname and no transport"
 	return []field[level]{
-		nested("ssh", "Connect with the built-in SSH client.", ssh, func(l *level) *SSH { return &l.ssh }).evenBare(),
-		nested("openSSH", "Connect with the system's ssh program.", openSSH, func(l *level) *openSSHDraft { return &l.openSSH }).evenBare(),
-		nested("localhost", "The host is the machine that nodectl runs on.", localhost, func(l *level) *bool { return &l.localhost }).evenBare(),
-		refused[level]("winRM", noWinRM),
-		refused[level]("winrm", noWinRM),
+		nested("ssh", "Connect with the built-in SSH client.", ssh, func(l *level) *SSH { return &l.ssh }).evenIfEmpty(),
+		nested("openSSH", "Connect with the system's ssh program.", openSSH, func(l *level) *OpenSSH { return &l.openSSH }).evenIfEmpty(),
+		nested("localhost", "The host is the machine that nodectl runs on.", localhostShape(), func(l *level) *bool { return &l.localhost }).evenIfEmpty(),
+		refused[level]("winRM", noWinRM).evenIfEmpty(),
+		refused[level]("winrm", noWinRM).evenIfEmpty(),
 	}
 }
 
+// localhostShape reads both true and {enabled: true}.
+func localhostShape() shape[patch[bool]] {
+	short := boolean()
+	long := object("localhost", set("enabled", "Must be true.", short, func(enabled *bool) *bool { return enabled }))
+	return shape[patch[bool]]{anyOf(short.schema, long.schema), func(d *decoder, n *yaml.Node) patch[bool] {
+		if n.Kind != yaml.ScalarNode {
+			return long.decode(d, n)
+		}
+		value := short.decode(d, n)
+		return patch[bool]{{apply: func(enabled *bool) { *enabled = value }}}
+	}}
+}
+
 var (
+	userPattern    = regexp.MustCompile(`^[^-\s]\S*$`)
 	addressPattern = regexp.MustCompile(`^\w[\w.+-]*$`)
 	zonePattern    = regexp.MustCompile(`^[\w.-]*$`)
-	optionPattern  = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9]*$`)
 )
+
+const userRule = "a user name, without spaces or a leading dash"
 
 // checkAddress is strict because ssh hands the address on to a ProxyCommand's shell.
 func checkAddress(_ *decoder, text string) (string, error) {
@@ -95,45 +107,79 @@ func checkAddress(_ *decoder, text string) (string, error) {
 	return "", fmt.Errorf("invalid address %s; write an IP address, or a name that starts with a letter or digit", quote(text))
 }
 
-func checkSSHOption(s setting) (setting, error) {
-	switch strings.ToLower(s.value) {
-	case "true":
-		s.value = "yes"
-	case "false":
-		s.value = "no"
-	}
-	return s, checkSetting(s, optionPattern, "an ssh option's name; write Name: value")
+// splitDestination splits [user@]address at the last @, as ssh does.
+func splitDestination(text string) (user, address string) {
+	at := strings.LastIndexByte(text, '@')
+	return text[:max(at, 0)], text[at+1:]
 }
 
-// transport picks the one that the host itself names. Inherited settings never choose it.
+// checkDestination checks [user@]address.
+func checkDestination(d *decoder, text string) (string, error) {
+	user, address := splitDestination(text)
+	if user == "" {
+		return checkAddress(d, text)
+	}
+	if !userPattern.MatchString(user) {
+		return "", errors.New("expected " + userRule + " before the @")
+	}
+	address, err := checkAddress(d, address)
+	return user + "@" + address, err
+}
+
+// transport returns the transport that the host itself names. Inherited settings never choose it.
 func (d *decoder) transport(own patch[level], t transports) Transport {
 	var picked Transport
-	var first *edit[level]
-	for i, e := range own {
-		switch {
+	var first string
+	for _, e := range own {
+		switch pos := d.pos(e.key); {
 		case e.name == "ssh":
 			picked.SSH = new(t.ssh)
-			for hop := picked.SSH; hop != nil; hop = hop.Bastion {
-				if hop.Address == "" && hop == picked.SSH {
-					d.errorf(d.pos(e.key), "ssh needs an address")
-				} else if hop.Address == "" {
-					d.errorf(d.pos(e.key), "the bastion needs an address")
-				}
-			}
+			d.checkSSH(pos, "ssh", picked.SSH)
 		case e.name == "openSSH":
-			picked.OpenSSH = new(t.openSSH.OpenSSH)
-			if picked.OpenSSH.Address == "" {
-				d.errorf(d.pos(e.key), "openSSH needs an address")
-			}
+			picked.OpenSSH = d.finishOpenSSH(e, t.openSSH)
 		case e.name == "localhost" && t.localhost:
 			picked.Localhost = true
 		default:
 			continue
 		}
-		if first != nil {
-			d.errorf(d.pos(e.key), "a host has one transport; remove %s or %s", first.name, e.name)
+		if first != "" {
+			d.errorf(d.pos(e.key), "a host has one transport; remove %s or %s", first, e.name)
 		}
-		first = &own[i]
+		first = e.name
 	}
 	return picked
+}
+
+// checkSSH checks the settings of a host and its bastions, including the inherited ones.
+func (d *decoder) checkSSH(pos Position, what string, s *SSH) {
+	if s.Address == "" {
+		d.errorf(pos, "%s needs an address", what)
+	}
+	conflict := func(field string, isSet bool, option string) {
+		if isSet && s.Options[option] != "" {
+			d.errorf(pos, "%s has both %s and the option %s; keep one", what, field, option)
+		}
+	}
+	conflict("user", s.User != "", "User")
+	conflict("port", s.Port != 0, "Port")
+	conflict("keyPath", s.KeyPath != "", "IdentityFile")
+	conflict("bastion", s.Bastion != nil, "ProxyJump")
+	if s.Bastion != nil {
+		d.checkSSH(pos, "the bastion", s.Bastion)
+	}
+}
+
+// finishOpenSSH moves a user from the address to its own field. own is the host's openSSH field.
+func (d *decoder) finishOpenSSH(own edit[level], s OpenSSH) *OpenSSH {
+	if s.Address == "" {
+		d.errorf(d.pos(own.key), "openSSH needs an address")
+	}
+	if user, address := splitDestination(s.Address); user != "" {
+		var alone level
+		if own.apply(&alone); alone.openSSH.User != "" && alone.openSSH.User != user {
+			d.errorf(d.pos(own.key), "openSSH has one user in address and another in user; keep one")
+		}
+		s.User, s.Address = user, address
+	}
+	return &s
 }

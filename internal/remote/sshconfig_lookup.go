@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/nodectl/nodectl/config"
 )
 
 // hostSettings holds the settings for one host by lower-case keyword, in
@@ -27,8 +29,16 @@ func (h hostSettings) hostName(alias string) string {
 
 // lookup returns the settings that apply, and those that might: they are under
 // a criterion, such as Match exec, that only ssh can decide.
-func (c *sshConfig) lookup(alias, login, defaultLogin string) (found hostSettings, undecided []setting) {
+// The host's own options come first, as ssh's -o options do.
+func (c *sshConfig) lookup(host config.SSH, alias, defaultLogin string) (found hostSettings, undecided []setting) {
 	found, alias = hostSettings{}, strings.ToLower(alias)
+	for keyword, text := range host.Options {
+		values := configWords(text)
+		if len(values) == 0 {
+			values = []string{text}
+		}
+		found[strings.ToLower(keyword)] = []setting{{keyword: keyword, values: values, source: "ssh.options"}}
+	}
 	holds := func(cond condition) (holds, decided bool) {
 		switch cond.criterion {
 		case "all", "final":
@@ -39,7 +49,7 @@ func (c *sshConfig) lookup(alias, login, defaultLogin string) (found hostSetting
 		case "host":
 			holds = cond.patterns.match(found.hostName(alias))
 		case "user":
-			holds = cond.patterns.match(strings.ToLower(cmp.Or(login, found.first("user"), defaultLogin)))
+			holds = cond.patterns.match(strings.ToLower(cmp.Or(host.User, found.first("user"), defaultLogin)))
 		case "localuser":
 			holds = cond.patterns.match(strings.ToLower(c.localUser))
 		default:

@@ -81,7 +81,7 @@ func (x *expander) identity(host config.SSH, found hostSettings) identity {
 func (x *expander) trust(host config.SSH, found hostSettings, t *target) trust {
 	files := x.firstPaths(found["userknownhostsfile"], "~/.ssh/known_hosts", "~/.ssh/known_hosts2")
 	switch file := x.env["SSH_KNOWN_HOSTS"]; {
-	case file != "":
+	case file != "" && host.Options["UserKnownHostsFile"] == "":
 		files = []string{file}
 	case files == nil:
 		files = []string{os.DevNull}

@@ -4,13 +4,13 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/nodectl/nodectl/config"
 )
 
-// ssh_config's keywords by what the built-in client does with them. The
-// others, such as ForwardAgent or ControlMaster, don't bear on its work.
+// The ssh_config keywords that the built-in client does not support. It supports [config.SSHOptions].
+// The others, such as ForwardAgent or ControlMaster, don't affect its work.
 const (
-	honouredKeywords = "hostname user port proxyjump identityfile identitiesonly identityagent certificatefile " +
-		"hostkeyalias stricthostkeychecking userknownhostsfile globalknownhostsfile"
 	// Going on without these would trust a host that ssh would not.
 	refusedKeywords = "knownhostscommand revokedhostkeys"
 	ignoredKeywords = "bindaddress bindinterface canonicalizehostname pkcs11provider ciphers kexalgorithms macs hostkeyalgorithms"
@@ -28,9 +28,9 @@ func (d *Dialer) checkSupport(found hostSettings, undecided []setting) error {
 			d.warnOnce(fmt.Sprintf("%s: %s is ignored; if it matters, use the openSSH transport", s.source, s.keyword))
 		}
 	}
+	important := slices.Concat(config.SSHOptions(), strings.Fields("proxycommand "+refusedKeywords))
 	for _, s := range undecided {
-		keyword := strings.ToLower(s.keyword)
-		if slices.Contains(strings.Fields("proxycommand "+honouredKeywords+" "+refusedKeywords), keyword) {
+		if slices.ContainsFunc(important, func(keyword string) bool { return strings.EqualFold(keyword, s.keyword) }) {
 			d.warnOnce(fmt.Sprintf("%s: %s is ignored, as only ssh can evaluate its Match; if it matters, use the openSSH transport", s.source, s.keyword))
 		}
 	}

@@ -58,7 +58,7 @@ func (d *Dialer) resolve(host config.SSH, defaultUser string, via *target, hops 
 		return nil, err
 	}
 	alias := strings.Trim(host.Address, "[]")
-	found, undecided := cfg.lookup(alias, host.User, defaultUser)
+	found, undecided := cfg.lookup(host, alias, defaultUser)
 	if err := d.checkSupport(found, undecided); err != nil {
 		return nil, err
 	}
@@ -99,7 +99,7 @@ func (d *Dialer) resolveJumps(list, alias, localUser string, hops int) (*target,
 	for jump := range strings.SplitSeq(list, ",") {
 		u, err := url.Parse("ssh://" + strings.TrimPrefix(jump, "ssh://"))
 		if err != nil {
-			return nil, fmt.Errorf("ssh_config: ProxyJump %s is not [user@]host[:port]; %s", jump, useOpenSSH)
+			return nil, fmt.Errorf("ProxyJump %s is not [user@]host[:port]; %s", jump, useOpenSSH)
 		}
 		if u.Hostname() == alias && u.Port() == "" {
 			break // a pattern such as Host * covers the bastion too
