@@ -66,9 +66,10 @@ func TestKops(t *testing.T) {
           - highmem:NoSchedule
           - site=a:PreferNoSchedule
 `, string(result.YAML))
-	require.Len(t, result.Warnings, 3)
+	require.Len(t, result.Warnings, 4)
 	require.Contains(t, result.Warnings[0], "bastion")
 	require.Contains(t, result.Warnings[1], "kubelet owns kubernetes.io/os")
+	require.Contains(t, result.Warnings[2], `["nodes" "nodes-big"] don't list kops.k8s.io/instancegroup`)
 
 	groups := load(t, result.YAML).Groups
 	require.True(t, groups[0].Matches("nodes-x1y2z3", nil))
@@ -183,6 +184,8 @@ func FuzzFromFiles(f *testing.F) {
 	}
 	f.Add([]byte(`{"nodegroupName": "in", "labels": {"a": "$b", "c,d": ""}, "taints": [{"key": "k"}]}`))
 	f.Add([]byte(`{"nodegroupName": "a", "labels": {"eks.amazonaws.com/nodegroup": "b"}}`))
+	f.Add([]byte(instanceGroup("a", "nodeLabels: {in: in}") + instanceGroup("b", "nodeLabels: {"+kopsLabel+": a}")))
+	f.Add([]byte(terraformPlan("aws_eks_node_group", `"node_group_name": "a", "taint": [{"key": "k"}]`, `"taint": [{"effect": true}]`)))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if result, err := FromFiles(config.Source{Data: data}); err == nil {
 			require.NotEmpty(t, load(t, result.YAML).Groups)

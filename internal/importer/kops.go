@@ -23,7 +23,26 @@ type kopsObject struct {
 		NodeLabels map[string]string `json:"nodeLabels" yaml:"nodeLabels"`
 		Taints     []string          `json:"taints" yaml:"taints"`
 		Kubelet    kopsKubelet       `json:"kubelet" yaml:"kubelet"`
+
+		// These are only in a Cluster. The kubelet block of the control plane has another name in each API version.
+		MasterKubelet       kopsKubelet `json:"masterKubelet" yaml:"masterKubelet"`
+		ControlPlaneKubelet kopsKubelet `json:"controlPlaneKubelet" yaml:"controlPlaneKubelet"`
+		CloudProvider       any         `json:"cloudProvider" yaml:"cloudProvider"`
 	} `json:"spec" yaml:"spec"`
+}
+
+// kubeletsFor returns the blocks of a Cluster that apply to the groups of a role.
+func (o kopsObject) kubeletsFor(role string) []kopsKubelet {
+	if slices.Contains([]string{"master", "controlplane", "control-plane"}, strings.ToLower(role)) {
+		return []kopsKubelet{o.Spec.MasterKubelet, o.Spec.ControlPlaneKubelet}
+	}
+	return []kopsKubelet{o.Spec.Kubelet}
+}
+
+// mayBeOnAWS is false if a Cluster names another cloud. Some API versions have a map in place of the name.
+func (o kopsObject) mayBeOnAWS() bool {
+	cloud, isName := o.Spec.CloudProvider.(string)
+	return !isName || cloud == "aws"
 }
 
 type kopsKubelet struct {
@@ -35,7 +54,9 @@ type kopsKubelet struct {
 type kopsGroup struct {
 	name, cluster, role, manager string
 	minSize                      *int
-	// kubelets come lowest first, and hold what kops generates as well as what people wrote.
+	// otherCloud is true if the cluster is known not to be on AWS.
+	otherCloud bool
+	// kubelets are in order of rising precedence. They hold what kops generates as well as what people wrote.
 	kubelets []kopsKubelet
 	declared kopsKubelet
 }
@@ -62,7 +83,7 @@ func (in *input) addKopsGroups() {
 		}
 		for _, cluster := range in.kopsClusters {
 			if cluster.Metadata.Name == cmp.Or(g.cluster, cluster.Metadata.Name) {
-				g.kubelets = append(g.kubelets, cluster.Spec.Kubelet)
+				g.kubelets, g.otherCloud = append(g.kubelets, cluster.kubeletsFor(g.role)...), !cluster.mayBeOnAWS()
 			}
 		}
 		g.kubelets = append(g.kubelets, spec.Kubelet)
@@ -72,7 +93,7 @@ func (in *input) addKopsGroups() {
 
 func (in *input) addKopsGroup(g kopsGroup) {
 	if strings.EqualFold(g.role, "Bastion") {
-		in.warnf("left out %q, as a bastion has no Node", g.name)
+		in.warnf("left out %q, because a bastion has no Node", g.name)
 		return
 	}
 	p := pool{label: kopsLabel, name: g.name, cluster: g.cluster, values: values{}, mayBeEmpty: isZero(g.minSize) || g.manager == "Karpenter"}
@@ -92,15 +113,18 @@ func (in *input) addKopsGroup(g kopsGroup) {
 	maps.DeleteFunc(p.values, func(key config.Key, _ string) bool { return kopsGenerates(key) })
 	add(g.declared)
 
-	if value, found := p.values[labelKey(kopsLabel)]; found && value != g.name {
-		in.warnf("%q: %s is declared as %q; the file sets it to the group's name", g.name, kopsLabel, value)
+	switch _, declared := p.values[labelKey(kopsLabel)]; {
+	case !declared && !g.otherCloud:
+		p.unlabelled = true
+	case p.labelValue() != g.name:
+		in.warnf("%q declares %s as %q, so its selector uses that value. Check that no group outside this input has it too", g.name, kopsLabel, p.labelValue())
 	}
-	p.values[labelKey(kopsLabel)] = g.name
+	p.values[labelKey(kopsLabel)] = p.labelValue()
 	in.pools = append(in.pools, p)
 }
 
-// kopsGenerates reports whether kops adds the key by itself. Which of them a
-// Node gets depends on the version, so taking them over would read as drift.
+// kopsGenerates reports whether kops adds the key by itself. Which of these keys a
+// Node gets depends on the kops version, so a file that declared them could show false drift.
 func kopsGenerates(key config.Key) bool {
 	return slices.Contains([]string{
 		"node-role.kubernetes.io/node", "node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master",

@@ -16,20 +16,22 @@ type Node struct {
 	Values map[config.Key]string
 }
 
-// fact is a key with its value.
-type fact struct {
+// entry is a key with its value.
+type entry struct {
 	key   config.Key
 	value string
 }
 
-func (a fact) compare(b fact) int { return cmp.Or(a.key.Compare(b.key), cmp.Compare(a.value, b.value)) }
+func (a entry) compare(b entry) int {
+	return cmp.Or(a.key.Compare(b.key), cmp.Compare(a.value, b.value))
+}
 
-// cohort is some Nodes, by index, with the facts that they and no others have.
+// cohort is a set of Nodes, by index, with the entries that exactly those Nodes have.
 type cohort struct {
 	members []int
 	own     values
-	// first is the first of own, and pool a provider's label for just these Nodes.
-	first, pool *fact
+	// first is the first entry of own. pool is a provider's label that exactly these Nodes have, if there is one.
+	first, pool *entry
 }
 
 // isPoolLabel reports whether a provider marks the Nodes of one pool with the key.
@@ -41,13 +43,14 @@ func isPoolLabel(key config.Key) bool {
 }
 
 // FromNodes writes a file that describes the Nodes as they are, without system
-// keys. What several have in common becomes a group. Groups pick their Nodes
-// themselves, since listing one on a host would add the group's label.
+// keys. Keys that several Nodes share become a group. Each group selects its Nodes,
+// because listing the group on a host would add the group's label to the Node.
 func FromNodes(nodes []Node) Result {
 	nodes = slices.SortedFunc(slices.Values(nodes), func(a, b Node) int { return cmp.Compare(a.Name, b.Name) })
 	var f file
 	single := make([]values, len(nodes))
 	grouped := make([]bool, len(nodes))
+	f.warnOfStartUpTaints(nodes)
 	for _, c := range findCohorts(nodes) {
 		if len(c.members) == 1 && c.pool == nil {
 			single[c.members[0]] = c.own
@@ -69,33 +72,46 @@ func FromNodes(nodes []Node) Result {
 	return f.result()
 }
 
-// findCohorts puts together the facts that the same Nodes have, the largest cohort first.
+// warnOfStartUpTaints names each start-up taint once. Those of Kubernetes itself need no warning.
+func (f *file) warnOfStartUpTaints(nodes []Node) {
+	found := values{}
+	for _, node := range nodes {
+		for key := range node.Values {
+			if startUpTaint(key) && config.CheckEntry(key, "") == nil {
+				found[key] = ""
+			}
+		}
+	}
+	f.sections("Nodes", found) // It leaves out each of them, with a warning.
+}
+
+// findCohorts groups the entries that the same Nodes have. The largest cohort comes first.
 func findCohorts(nodes []Node) []*cohort {
-	holders := map[fact][]int{}
+	holders := map[entry][]int{}
 	system := map[config.Key]bool{}
 	for i, node := range nodes {
 		for key, value := range node.Values {
 			if _, known := system[key]; !known {
-				system[key] = config.SystemKey(key)
+				system[key] = config.SystemKey(key) || startUpTaint(key)
 			}
 			if !system[key] || isPoolLabel(key) {
-				holders[fact{key, value}] = append(holders[fact{key, value}], i)
+				holders[entry{key, value}] = append(holders[entry{key, value}], i)
 			}
 		}
 	}
 
 	var cohorts []*cohort
 	byMembers := map[string]*cohort{}
-	for _, f := range slices.SortedFunc(maps.Keys(holders), fact.compare) {
-		id := fmt.Sprint(holders[f])
+	for _, e := range slices.SortedFunc(maps.Keys(holders), entry.compare) {
+		id := fmt.Sprint(holders[e])
 		if byMembers[id] == nil {
-			byMembers[id] = &cohort{members: holders[f], own: values{}}
+			byMembers[id] = &cohort{members: holders[e], own: values{}}
 			cohorts = append(cohorts, byMembers[id])
 		}
-		if c := byMembers[id]; system[f.key] {
-			c.pool = cmp.Or(c.pool, &f)
+		if c := byMembers[id]; system[e.key] {
+			c.pool = cmp.Or(c.pool, &e)
 		} else {
-			c.own[f.key], c.first = f.value, cmp.Or(c.first, &f)
+			c.own[e.key], c.first = e.value, cmp.Or(c.first, &e)
 		}
 	}
 	cohorts = slices.DeleteFunc(cohorts, func(c *cohort) bool { return c.first == nil })

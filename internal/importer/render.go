@@ -1,5 +1,5 @@
 // Package importer writes cluster files: from live Nodes, from other tools'
-// descriptions of node groups, and from nothing. It touches no network.
+// descriptions of node groups, and as a starter file. It does no I/O.
 package importer
 
 import (
@@ -17,7 +17,7 @@ import (
 	"github.com/nodectl/nodectl/config"
 )
 
-// Result is a cluster file, and what its reader should know about it.
+// Result is a cluster file, and the warnings that go with it.
 type Result struct {
 	YAML     []byte
 	Warnings []string
@@ -31,7 +31,7 @@ type text string
 
 var plainText = regexp.MustCompile(`^[A-Za-z]([\w./=:-]*[\w=])?$`)
 
-// MarshalYAML leaves simple text bare. The rest gets double quotes, the one style that holds anything.
+// MarshalYAML writes simple text without quotes. Other text gets double quotes, the only style that can hold any character.
 func (t text) MarshalYAML() (any, error) {
 	if plainText.MatchString(string(t)) {
 		return string(t), nil
@@ -62,7 +62,7 @@ type host struct {
 	Keys     sections `yaml:",inline"`
 }
 
-// file is a cluster file in the making.
+// file is the cluster file that is being built.
 type file struct {
 	Groups []group `yaml:"groups,omitempty"`
 	Hosts  []host  `yaml:"hosts,omitempty"`
@@ -75,13 +75,15 @@ func (f *file) warnf(format string, args ...any) {
 	f.warnings = append(f.warnings, fmt.Sprintf(format, args...))
 }
 
-// sections sorts values into their sections, and leaves out those that no file may apply.
+// sections sorts values into their sections, and leaves out with a warning those that a file can't or shouldn't apply.
 func (f *file) sections(owner string, all values) sections {
 	var s sections
 	byKind := map[config.Kind]*section{config.Label: &s.Labels, config.Taint: &s.Taints, config.Annotation: &s.Annotations}
 	for _, key := range slices.SortedFunc(maps.Keys(all), config.Key.Compare) {
 		if err := config.CheckEntry(key, all[key]); err != nil {
 			f.warnf("%q: left out a %s: %v", owner, key.Kind, err)
+		} else if startUpTaint(key) {
+			f.warnf("%q: left out the start-up taint %s, because apply would put it back on running Nodes", owner, key)
 		} else if !utf8.ValidString(all[key]) {
 			f.warnf("%q: left out %s %s, whose value isn't text", owner, key.Kind, key)
 		} else {
@@ -91,13 +93,20 @@ func (f *file) sections(owner string, all values) sections {
 	return s
 }
 
+var startUpName = regexp.MustCompile(`(?i)(not-?ready|uninitiali[sz]ed|unregistered)$|start-?up-taint|^ignore-taint\.|^readiness\.k8s\.io/`)
+
+// startUpTaint reports whether a key is a taint that a new Node has only until an agent removes it, such as node.cilium.io/agent-not-ready.
+func startUpTaint(key config.Key) bool {
+	return key.Kind == config.Taint && startUpName.MatchString(key.Name)
+}
+
 var notInName = regexp.MustCompile(`[^\w.-]+`)
 
 // groupName makes a valid name that no other group has.
-func (f *file) groupName(wish string) text {
+func (f *file) groupName(wanted string) text {
 	const longest = 63
 	fit := func(suffix string) string {
-		name := notInName.ReplaceAllString(wish, "-")
+		name := notInName.ReplaceAllString(wanted, "-")
 		if name = strings.Trim(name[:min(len(name), longest-len(suffix))], "-_."); name == "" {
 			name = "group"
 		}

@@ -34,16 +34,16 @@ type starterHost struct {
 	Role config.Role
 }
 
-// Starter writes a commented file for targets of the form [user@]host[:port],
-// of which the first are the controllers. With no target it uses addresses that
+// Starter writes a commented file for targets of the form [user@]host[:port].
+// The first targets are the controllers. With no target, it uses addresses that
 // are reserved for documentation.
 func Starter(targets []string, k0s bool, controllers int) ([]byte, error) {
 	s := starter{SchemaComment: config.SchemaComment, APIVersion: config.APIVersion, Version: starterVersion, K0s: k0s, Examples: len(targets) == 0}
-	const mostExamples = 99
+	const maxExamples = 99
 	switch {
 	case controllers < 1:
 		return nil, errors.New("a cluster needs at least one controller")
-	case s.Examples && controllers <= mostExamples:
+	case s.Examples && controllers <= maxExamples:
 		for i := range controllers + 2 {
 			targets = append(targets, fmt.Sprintf("root@192.0.2.%d", 10+i))
 		}
@@ -82,10 +82,10 @@ func (s starter) render() ([]byte, error) {
 	if err := template.Must(template.New("").Funcs(template.FuncMap{"yaml": scalar}).Parse(starterTemplate)).Execute(&out, s); err != nil {
 		return nil, err
 	}
-	// The loader judges the addresses and users, so that its rules stay in one place.
+	// The loader checks the addresses and users, so that those rules stay in one place.
 	_, err := config.Load([]config.Source{{Data: out.Bytes()}}, nil)
 	if problems, ok := errors.AsType[config.Problems](err); ok {
-		return nil, fmt.Errorf("the targets make no valid file: %s", problems[len(problems)-1].Message)
+		return nil, fmt.Errorf("these hosts would make an invalid file: %s", problems[len(problems)-1].Message)
 	}
 	return out.Bytes(), err
 }
