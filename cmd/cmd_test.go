@@ -151,3 +151,21 @@ func TestInClusterNeverFallsBackToAKubeconfig(t *testing.T) {
 	require.Equal(t, 1, code)
 	require.Contains(t, stderr, "--in-cluster works only in a pod")
 }
+
+func TestOnlyAMistypedHarmlessCommandIsSuggested(t *testing.T) {
+	for typed, want := range map[string]string{
+		"aply": "apply", "appyl": "apply", "Plan": "plan", "stats": "status", "valid": "validate", "kubecfg": "",
+		"reboot": "", "restart": "", "rest": "", "reste": "", "restore": "", "report": "", "export": "", "patch": "", "start": "", "install": "", "x": "",
+	} {
+		for _, args := range [][]string{{typed}, {"help", typed}} {
+			code, _, stderr := run(t, "", args...)
+			require.Equal(t, 1, code, args)
+			require.Contains(t, stderr, `there is no command "`+typed+`"`)
+			if want == "" {
+				require.NotContains(t, stderr, "Did you mean", args)
+			} else {
+				require.Contains(t, stderr, `Did you mean "`+want+`"?`)
+			}
+		}
+	}
+}
