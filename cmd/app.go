@@ -1,4 +1,4 @@
-// Package cmd is nodectl's command line: flags, wiring and consent, in one file a command.
+// Package cmd is nodectl's command line: flags, wiring and consent. Each command has its own file.
 package cmd
 
 import (
@@ -20,14 +20,14 @@ const (
 	exitInterrupted = 130
 )
 
-// System is what a process gets from outside.
+// System is the process's standard streams and environment.
 type System struct {
 	In       io.Reader
 	Out, Err io.Writer
 	Environ  config.Environ
 }
 
-// exit ends a command that has said all there is to say.
+// exit is an error that only sets the exit code. The command has already printed its messages.
 type exit int
 
 func (e exit) Error() string { return fmt.Sprintf("exit status %d", int(e)) }

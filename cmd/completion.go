@@ -13,7 +13,7 @@ import (
 	"github.com/nodectl/nodectl/internal/view"
 )
 
-// completeName is the command that the shells call with the words so far. Where it prints nothing, they complete file names.
+// completeName is the hidden command that the shells call with the words typed so far. If it prints nothing, they complete file names.
 const completeName = "__complete"
 
 const (
@@ -62,7 +62,7 @@ func completeCommand(system System) *cli.Command {
 	return &cli.Command{
 		Name: completeName, Hidden: true, SkipFlagParsing: true,
 		Action: func(c *cli.Context) error {
-			// Bash makes three words of --flag=value.
+			// Bash splits --flag=value into three words.
 			words := slices.DeleteFunc(c.Args().Slice(), func(word string) bool { return word == "=" })
 			if len(words) == 0 {
 				return nil
@@ -107,7 +107,7 @@ func candidates(app *cli.App, system System, before []string, word string) (name
 	return names
 }
 
-// declaredNames are the groups and hosts of the file that the command line names, if it loads.
+// declaredNames returns the groups and hosts of the file that the command line names, if it loads.
 func declaredNames(system System, words []string) (names []string) {
 	path := cmp.Or(system.Environ["NODECTL_CONFIG"], defaultConfig)
 	for i, word := range words {

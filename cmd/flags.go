@@ -8,8 +8,9 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
-const defaultPatience = 5 * time.Minute
+const defaultWaitTimeout = 5 * time.Minute
 
+// variable returns the environment variable of a flag, as the list that the CLI library takes.
 func variable(flag string) []string {
 	return []string{"NODECTL_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))}
 }
@@ -22,15 +23,15 @@ func stringFlag(name, usage string, aliases ...string) *cli.StringFlag {
 	return &cli.StringFlag{Name: name, Aliases: aliases, Usage: usage, EnvVars: variable(name)}
 }
 
-func countFlag(name, usage, otherwise string) *cli.UintFlag {
-	return &cli.UintFlag{Name: name, Usage: usage, DefaultText: otherwise, EnvVars: variable(name)}
+func countFlag(name, usage, defaultText string) *cli.UintFlag {
+	return &cli.UintFlag{Name: name, Usage: usage, DefaultText: defaultText, EnvVars: variable(name)}
 }
 
-// commonFlags are for every command that says more than its result.
+// commonFlags are for every command that prints progress or messages beside its result.
 func commonFlags() []cli.Flag {
 	return []cli.Flag{
 		boolFlag("debug", "log each connection and step", "trace"),
-		boolFlag("no-color", "write no colours"),
+		boolFlag("no-color", "don't use colours"),
 	}
 }
 
@@ -46,7 +47,7 @@ func outputFlag() cli.Flag {
 	flag.Value = "text"
 	flag.Action = func(_ *cli.Context, format string) error {
 		if format != "text" && format != "json" {
-			return fmt.Errorf("--output is text or json, not %q", format)
+			return fmt.Errorf("--output must be text or json, not %q", format)
 		}
 		return nil
 	}
@@ -57,7 +58,7 @@ func outputFlag() cli.Flag {
 func clusterFlags() []cli.Flag {
 	return append([]cli.Flag{
 		configFlag(),
-		stringFlag("kubeconfig", "reach the API with this `FILE`"),
+		stringFlag("kubeconfig", "use this kubeconfig `FILE`"),
 		stringFlag("context", "use this kubeconfig context `NAME`"),
 		countFlag("concurrency", "work on `N` hosts at once; 0 is all", "30"),
 		&cli.DurationFlag{Name: "timeout", Usage: "give up after this `DURATION`", DefaultText: "never", EnvVars: variable("timeout")},
@@ -65,16 +66,16 @@ func clusterFlags() []cli.Flag {
 }
 
 func limitFlag() cli.Flag {
-	return &cli.StringSliceFlag{Name: "limit", Usage: "only hosts, Nodes and groups of these `NAMES`", EnvVars: variable("limit")}
+	return &cli.StringSliceFlag{Name: "limit", Usage: "only hosts, Nodes and groups with these `NAMES`", EnvVars: variable("limit")}
 }
 
 func yesFlag() cli.Flag { return boolFlag("yes", "don't ask for consent", "y") }
 
-func apiOnlyFlag() cli.Flag { return boolFlag("api-only", "leave the hosts alone") }
+func apiOnlyFlag() cli.Flag { return boolFlag("api-only", "use only the API; don't touch the hosts") }
 
-func forceFlag() cli.Flag { return boolFlag("force", "remove hosts that don't answer, too") }
+func forceFlag() cli.Flag { return boolFlag("force", "remove an unreachable host without wiping it") }
 
-func pruneFlag() cli.Flag { return boolFlag("prune", "remove keys that left the file") }
+func pruneFlag() cli.Flag { return boolFlag("prune", "remove keys that are no longer in the file") }
 
 func maxChangesFlag() cli.Flag {
 	return countFlag("max-changes", "refuse to change more than `N` Nodes", "any")
@@ -87,12 +88,12 @@ func disruptionFlags() []cli.Flag {
 		stringFlag("evict-taint", "put this `TAINT` on a Node during its drain"),
 		&cli.DurationFlag{
 			Name: "wait-timeout", Aliases: []string{"default-timeout"}, Usage: "wait this `DURATION` for a Node or etcd",
-			Value: defaultPatience, EnvVars: variable("wait-timeout"),
+			Value: defaultWaitTimeout, EnvVars: variable("wait-timeout"),
 		},
 	}
 }
 
-// refusedFlag is one of k0sctl's that nodectl won't honour.
+// refusedFlag returns a hidden flag that fails with the reason why it is not supported. Users may know it from other tools.
 func refusedFlag(name, why string, takesValue bool) cli.Flag {
 	refusal := fmt.Errorf("--%s is not supported: %s", name, why)
 	if takesValue {

@@ -7,7 +7,7 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
-// The library's own help needs a terminal of 140 columns.
+// These templates fit 80 columns. The CLI library's own need 140.
 const (
 	appHelp = `nodectl: {{.Usage}}
 
@@ -16,8 +16,8 @@ Commands:{{range .VisibleCommands}}{{if ne .Name "help"}}
 
 {{.Description}}
 
-Run nodectl COMMAND --help for its flags. Each can also be set as a variable,
---max-changes as NODECTL_MAX_CHANGES.
+Run nodectl COMMAND --help for its flags. Each flag can also be set as an
+environment variable: --max-changes is NODECTL_MAX_CHANGES.
 `
 	commandHelp = `{{.HelpName}}{{with .ArgsUsage}} {{.}}{{end}}: {{.Usage}}
 

@@ -17,7 +17,7 @@ func importCommand(system System) *cli.Command {
 		Name:      "import",
 		Usage:     "write a file from live Nodes, kops, EKS or Terraform",
 		ArgsUsage: "[FILE ...]",
-		Description: "With no FILE it reads the live Nodes: through the controllers of -c if that\nis given, else with the kubeconfig.\n\n" +
+		Description: "With no FILE, it reads the live Nodes. It reaches them through the controllers\nof the -c file, or with the kubeconfig if there is no -c.\n\n" +
 			examples("nodectl import > cluster.yaml", "terraform show -json | nodectl import - | nodectl plan -c -"),
 		Flags:  clusterFlags(),
 		Action: system.action(runImport),

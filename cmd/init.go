@@ -13,7 +13,7 @@ func initCommand(system System) *cli.Command {
 		ArgsUsage:   "[[USER@]HOST[:PORT] ...]",
 		Description: examples("nodectl init ops@192.0.2.10 ops@192.0.2.11:2222 > cluster.yaml"),
 		Flags: []cli.Flag{
-			boolFlag("k0s", "install k0s rather than kubeadm"),
+			boolFlag("k0s", "install k0s instead of kubeadm"),
 			&cli.IntFlag{Name: "controller-count", Aliases: []string{"C"}, Usage: "the first `N` hosts are controllers", Value: 1, EnvVars: variable("controller-count")},
 		},
 		Action: func(c *cli.Context) error {

@@ -9,6 +9,7 @@ import (
 	"github.com/nodectl/nodectl/internal/view"
 )
 
+// descriptor returns a stream's file descriptor, or -1 if it isn't a file.
 func descriptor[Stream any](stream Stream) int {
 	if file, isFile := any(stream).(*os.File); isFile {
 		return int(file.Fd())

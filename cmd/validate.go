@@ -12,7 +12,7 @@ import (
 func validateCommand(system System) *cli.Command {
 	return &cli.Command{
 		Name:        "validate",
-		Usage:       "check the file, offline",
+		Usage:       "check the file without connecting to anything",
 		Description: examples("nodectl validate -c cluster.yaml"),
 		Flags:       append([]cli.Flag{configFlag(), outputFlag()}, commonFlags()...),
 		Action:      system.action(validate),

@@ -8,7 +8,7 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
-// release is set by the linker in a packaged build, and never after.
+// release is the version of a packaged build. The linker sets it, and nothing changes it.
 var release string //nolint:gochecknoglobals // The linker can only set a variable.
 
 func versionCommand(system System) *cli.Command {
@@ -23,7 +23,7 @@ func versionCommand(system System) *cli.Command {
 	}
 }
 
-// version is the packager's word, or else Go's: a tag, or a commit with +dirty where the tree had changes.
+// version returns release, or else the version that Go recorded: a tag or a commit, with +dirty if the tree had changes.
 func version() string {
 	if release != "" {
 		return release

@@ -1,4 +1,4 @@
-// Package docs_test holds the manual and the examples against the product.
+// Package docs_test checks the manual and the examples against the product.
 package docs_test
 
 import (

@@ -181,7 +181,7 @@ func complete(node *core.Node) bool {
 		slices.Contains(taints, "early=1:PreferNoSchedule") && slices.Contains(taints, "late=1:PreferNoSchedule")
 }
 
-// requireWhole checks all that should hold after an apply.
+// requireWhole checks everything that should be true after an apply.
 func (f *fleet) requireWhole() {
 	f.t.Helper()
 	api, expected := f.api(), 0
@@ -205,7 +205,7 @@ func (f *fleet) requireWhole() {
 	f.settled()
 }
 
-// etcdMembers lists the peer addresses, as etcd itself tells them.
+// etcdMembers lists the peer addresses, as etcd itself reports them.
 func (f *fleet) etcdMembers() []string {
 	pki := "/etc/kubernetes/pki"
 	if f.kind == bed.K0s {

@@ -23,7 +23,7 @@ import (
 )
 
 // suite is what the tests of one run share.
-var suite struct { //nolint:gochecknoglobals // TestMain has no other way to hand it over.
+var suite struct { //nolint:gochecknoglobals // TestMain has no other way to pass it to the tests.
 	binary string
 	// network starts the bed when the first test needs hosts.
 	network func() (*bed.Bed, error)
@@ -155,7 +155,7 @@ func (u *user) start(stdin string, args ...string) *process {
 
 func (p *process) wait() result {
 	p.t.Helper()
-	_ = p.Wait() // The exit code tells.
+	_ = p.Wait() // The exit code is checked instead.
 	r := result{p.ProcessState.ExitCode(), p.stdout.String(), p.stderr.String()}
 	require.NotContains(p.t, r.stderr, "DATA RACE")
 	require.NotContains(p.t, r.stderr, "goroutine ")

@@ -179,7 +179,7 @@ func (f *fleet) requireAwkwardSettings(h *bed.Host, edition string) {
 	require.Contains(f.t, strings.Split(f.sh(h, "cat /proc/$(pgrep -x kubelet)/environ"), "\x00"), "AWKWARD="+edition+" "+awkward)
 }
 
-// watchAdmission fails the test if the Node is ever seen with neither the gate nor all its keys.
+// watchAdmission fails the test if the Node is ever seen with neither the joining taint nor all its keys.
 func (f *fleet) watchAdmission(name string) (stop func()) {
 	watcher, err := f.api().CoreV1().Nodes().Watch(f.t.Context(), meta.ListOptions{FieldSelector: "metadata.name=" + name})
 	require.NoError(f.t, err)

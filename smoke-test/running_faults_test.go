@@ -69,7 +69,7 @@ func (r running) writeFaults() {
 	require.Equal(r.t, before, r.sh(r.a, state))
 	r.sh(r.a, "umount /etc/default")
 
-	// Each fault strikes when the new text is written but not yet in place.
+	// Each fault happens when the new text is written but not yet in place.
 	for i, fault := range []string{`kill -9 $PPID`, `kill -9 $(pgrep -f '^sshd: ops')`} {
 		r.declare(fmt.Sprintf(`labels: {install: [fault=%d]}`, i+2), `labels: []`)
 		old := r.sh(r.a, "cat "+r.file)

@@ -13,11 +13,11 @@ import (
 	"github.com/nodectl/nodectl/internal/await"
 )
 
-// AwaitNode watches a Node until check returns nil. When ctx ends, the error says what check last found lacking.
+// AwaitNode watches a Node until check returns nil. When ctx ends, the error includes the last one from check.
 //
-// It doesn't use an informer, whose back-off would lag an API server's restart by many seconds.
+// It doesn't use an informer, because its back-off would notice an API server's restart many seconds late.
 func (c *Client) AwaitNode(ctx context.Context, name string, check func(*corev1.Node) error) (*corev1.Node, error) {
-	lacking := errors.New("the Node hasn't registered")
+	unmet := errors.New("the Node hasn't registered")
 	options := metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector(metav1.ObjectNameField, name).String()}
 	for backoff := await.Quick(); ; {
 		watcher, err := c.api.CoreV1().Nodes().Watch(ctx, options)
@@ -27,21 +27,21 @@ func (c *Client) AwaitNode(ctx context.Context, name string, check func(*corev1.
 				if !isNode || event.Type == watch.Deleted {
 					continue
 				}
-				if lacking = check(node); lacking == nil {
+				if unmet = check(node); unmet == nil {
 					watcher.Stop()
 					return slim(node), nil
 				}
 			}
 		} else if ctx.Err() == nil {
-			lacking = err
+			unmet = err
 		}
 		if stop := backoff.Pause(ctx); stop != nil {
-			return nil, errors.Join(stop, lacking)
+			return nil, errors.Join(stop, unmet)
 		}
 	}
 }
 
-// LeaseRenewed tells when a Node's kubelet last renewed its Lease, by its host's clock.
+// LeaseRenewed returns when a Node's kubelet last renewed its Lease, by its host's clock.
 func (c *Client) LeaseRenewed(ctx context.Context, node string) (time.Time, error) {
 	lease, err := c.api.CoordinationV1().Leases(corev1.NamespaceNodeLease).Get(ctx, node, metav1.GetOptions{})
 	if err != nil || lease.Spec.RenewTime == nil {

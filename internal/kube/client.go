@@ -1,4 +1,4 @@
-// Package kube is nodectl's side of the Kubernetes API, and the only importer of client-go.
+// Package kube is nodectl's client of the Kubernetes API. It is the only package that imports client-go.
 package kube
 
 import (
@@ -22,7 +22,7 @@ import (
 
 const (
 	fieldManager = "nodectl"
-	// Every API server's certificate holds this name, whichever address reaches it.
+	// inClusterName is in every API server's certificate, so it is valid for any address.
 	inClusterName = "kubernetes.default.svc"
 )
 
@@ -30,9 +30,9 @@ const (
 type Client struct {
 	// Server is the URL of the API.
 	Server string
-	// Context names the kubeconfig's context, where there is one.
+	// Context is the name of the kubeconfig's context, if there is one.
 	Context string
-	// ClusterID identifies the authority that the client trusts.
+	// ClusterID identifies the certificate authority that the client trusts.
 	ClusterID string
 
 	config *rest.Config
@@ -48,7 +48,7 @@ func FromKubeconfig(path, kubeContext string) (*Client, error) {
 	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: kubeContext})
 	config, err := loader.ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
-		return nil, errors.New("no cluster to talk to: pass --kubeconfig, or a file with -c that lists a controller with an ssh address")
+		return nil, errors.New("no cluster found: pass --kubeconfig, or use -c with a file that lists a controller with an ssh address")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
@@ -78,7 +78,7 @@ type Admin struct {
 }
 
 // ParseAdmin takes the certificates from a controller's kubeconfig. It takes nothing
-// else, since a host must not get to name a local file or a command to run.
+// else, because a host must not be able to name a local file or a command to run.
 func ParseAdmin(kubeconfig []byte) (Admin, error) {
 	file, err := clientcmd.Load(kubeconfig)
 	if err != nil {
@@ -103,7 +103,7 @@ func (a Admin) Kubeconfig(server, cluster, user string) ([]byte, error) {
 	})
 }
 
-// Through reaches the API over connections that dial opens.
+// Through returns a client that reaches the API over the connections that dial opens.
 func Through(admin Admin, dial func(context.Context) (net.Conn, error)) (*Client, error) {
 	return newClient(&rest.Config{
 		Host:            admin.Server,
@@ -118,7 +118,7 @@ func newClient(config *rest.Config) (*Client, error) {
 	config.UserAgent = fieldManager
 	config.ContentType = runtime.ContentTypeProtobuf
 	config.WarningHandler = rest.NoWarnings{}
-	// The server spends longer compressing a list than all but the slowest links spend carrying it.
+	// Compressing a list takes the server longer than sending it, except on the slowest links.
 	config.DisableCompression = true
 	httpClient, err := newHTTPClient(config)
 	if err != nil {

@@ -17,10 +17,10 @@ import (
 	"github.com/nodectl/nodectl/internal/plan"
 )
 
-// fewNodes is up to how many Nodes it is cheaper to ask for each one's pods than for all pods.
+// fewNodes is the most Nodes for which listing each Node's pods is cheaper than listing all pods.
 const fewNodes = 20
 
-// Impact reads as little as it can to tell what the changes do to pods.
+// Impact works out what the changes do to pods. It reads only the objects that it needs.
 func (c *Client) Impact(ctx context.Context, changed []*plan.Node, all []*corev1.Node) plan.Impact {
 	assessor := plan.NewAssessor(changed, all)
 	var setsErr error
@@ -63,7 +63,7 @@ func (c *Client) Unscheduling(ctx context.Context, changed []*plan.Node) (names 
 	return assessor.Deselected(), err
 }
 
-// HasCNI reports whether a DaemonSet is there to install a network plugin, which shows in its mounting a CNI directory.
+// HasCNI reports whether a DaemonSet installs a network plugin. It looks for one that mounts a CNI directory.
 func (c *Client) HasCNI(ctx context.Context) (found bool, err error) {
 	err = c.eachDaemonSet(ctx, func(set *appsv1.DaemonSet) {
 		found = found || slices.ContainsFunc(set.Spec.Template.Spec.Volumes, func(v corev1.Volume) bool {

@@ -18,7 +18,7 @@ const (
 )
 
 // each visits a list page by page, so that a whole list is never in memory.
-// Where the list expires midway it calls restart and begins again.
+// If the list expires before its end, it calls restart and starts again.
 func each[T, L runtime.Object](ctx context.Context, c *Client, list func(context.Context, metav1.ListOptions) (L, error),
 	options metav1.ListOptions, restart func(), visit func(T),
 ) error {
@@ -63,7 +63,7 @@ func (c *Client) Node(ctx context.Context, name string) (node *corev1.Node, err 
 	return node, err
 }
 
-// slim leaves out the image list and managed fields, which are most of a Node.
+// slim returns a copy without the image list and managed fields, which are most of a Node.
 func slim(node *corev1.Node) *corev1.Node {
 	kept := &corev1.Node{ObjectMeta: node.ObjectMeta, Spec: node.Spec}
 	kept.ManagedFields = nil
@@ -76,7 +76,7 @@ func slim(node *corev1.Node) *corev1.Node {
 	return kept
 }
 
-// eachDaemonSet may show one twice.
+// eachDaemonSet visits every DaemonSet. It may visit one twice.
 func (c *Client) eachDaemonSet(ctx context.Context, visit func(*appsv1.DaemonSet)) error {
 	return each(ctx, c, c.api.AppsV1().DaemonSets(metav1.NamespaceAll).List, metav1.ListOptions{}, func() {}, visit)
 }

@@ -27,10 +27,10 @@ import (
 
 const (
 	// digestKey holds the digest of the manifest that an object was last applied from. Comparing
-	// fields instead would take the server's defaults for drift, and a dry run is a write to RBAC and audit.
+	// fields instead would show the server's defaults as drift, and RBAC and audit logs count a dry run as a write.
 	digestKey = config.OwnPrefix + "manifest"
-	// establishing is how long a kind may take to appear after its definition.
-	establishing = 30 * time.Second
+	// newKindTimeout is how long a kind may take to appear after its CustomResourceDefinition.
+	newKindTimeout = 30 * time.Second
 )
 
 // Manifests compares and applies objects of any kind.
@@ -46,13 +46,13 @@ func (c *Client) Manifests() (*Manifests, error) {
 	return &Manifests{c, objects, restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(c.api.Discovery()))}, err
 }
 
-// Missing is the plan for a manifest that the cluster lacks.
+// Missing returns the plan for a manifest that the cluster lacks.
 func Missing(manifest config.Manifest) plan.Manifest {
 	object := unstructured.Unstructured{Object: manifest.Object}
 	return plan.Manifest{Manifest: manifest, Op: plan.Add, Name: path.Join(strings.ToLower(object.GetKind()), object.GetNamespace(), object.GetName())}
 }
 
-// Compare returns what a manifest's object needs, or nothing where it is up to date.
+// Compare returns the operation that a manifest's object needs, or nothing if it is up to date.
 func (m *Manifests) Compare(ctx context.Context, manifest config.Manifest) (plan.Op, error) {
 	object, err := decode(manifest)
 	if err != nil {
@@ -85,7 +85,7 @@ func (m *Manifests) Apply(ctx context.Context, manifest config.Manifest) error {
 		return err
 	}
 	resource, err := m.resource(ctx, object)
-	for backoff, start := await.Quick(), time.Now(); meta.IsNoMatchError(err) && time.Since(start) < establishing; {
+	for backoff, start := await.Quick(), time.Now(); meta.IsNoMatchError(err) && time.Since(start) < newKindTimeout; {
 		if err := backoff.Pause(ctx); err != nil {
 			return err
 		}
@@ -129,7 +129,7 @@ func decode(manifest config.Manifest) (*unstructured.Unstructured, error) {
 	return object, nil
 }
 
-// lastApplied also knows objects that kubectl applied, as it does for k0sctl.
+// lastApplied returns the digest of the manifest that an object was last applied from, by nodectl or by kubectl (which k0sctl uses).
 func lastApplied(live *unstructured.Unstructured) string {
 	annotations := live.GetAnnotations()
 	var previous unstructured.Unstructured
@@ -139,7 +139,7 @@ func lastApplied(live *unstructured.Unstructured) string {
 	return annotations[digestKey]
 }
 
-// digest leaves out the namespace and empty annotations, which kubectl fills in.
+// digest returns an object's checksum. It leaves out the namespace and empty annotations, which kubectl fills in.
 func digest(object *unstructured.Unstructured) string {
 	bare := object.DeepCopy()
 	bare.SetNamespace("")

@@ -23,11 +23,11 @@ const (
 	metadataOnly  = runtime.ContentTypeProtobuf + ";as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
 )
 
-// ErrNodeGone marks a Node that was deleted or replaced after it was planned.
+// ErrNodeGone means that a Node was deleted or replaced after it was planned.
 var ErrNodeGone = errors.New("the Node was deleted or replaced after the plan was made: run again")
 
-// Converge carries out a Node's plan and checks the reply. Where the Node has
-// changed meanwhile it plans again, within what was approved. It returns the Node as it is now.
+// Converge carries out a Node's plan and checks the reply. If the Node has
+// changed meanwhile, it plans again, within what was approved. It returns the Node as it is now.
 func (c *Client) Converge(ctx context.Context, approved *plan.Node) (*corev1.Node, error) {
 	reply, err := c.Edit(ctx, approved.Node, func(node *corev1.Node) (*corev1.Node, error) {
 		if node == approved.Node {
@@ -45,8 +45,8 @@ func (c *Client) Converge(ctx context.Context, approved *plan.Node) (*corev1.Nod
 	return reply, approved.Unmet(reply)
 }
 
-// Edit patches a Node to be what change makes of it, and asks change again on a
-// conflict. Change must not alter its argument, and returns nil for no change.
+// Edit patches a Node to match what change returns. After a conflict, it reads the Node and calls
+// change again. The function must not modify its argument, and returns nil for no change.
 func (c *Client) Edit(ctx context.Context, node *corev1.Node, change func(*corev1.Node) (*corev1.Node, error)) (*corev1.Node, error) {
 	uid, backoff := node.UID, await.Quick()
 	for try := 1; ; try++ {
@@ -56,7 +56,7 @@ func (c *Client) Edit(ctx context.Context, node *corev1.Node, change func(*corev
 		}
 		reply, err := c.patch(ctx, node, after)
 		if apierrors.IsConflict(err) && try < conflictTries {
-			// The first conflict is most often a heartbeat since the list, and no reason to wait.
+			// The first conflict usually comes from a heartbeat after the list, so there is no need to wait.
 			if try > 1 {
 				_ = backoff.Pause(ctx)
 			}
@@ -134,7 +134,7 @@ func difference(before, after map[string]string) map[string]*string {
 	return diff
 }
 
-// DeleteNode deletes that very Node, and not a later one of its name.
+// DeleteNode deletes exactly this Node, and never a newer one with the same name.
 func (c *Client) DeleteNode(ctx context.Context, node *corev1.Node) error {
 	err := c.do(ctx, func(ctx context.Context) error {
 		return c.api.CoreV1().Nodes().Delete(ctx, node.Name, *metav1.NewPreconditionDeleteOptions(string(node.UID)))

@@ -8,7 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// DeleteSystemSecrets deletes Secrets in kube-system, along with any that own them: kubeadm ties its shared certificates to a token.
+// DeleteSystemSecrets deletes Secrets in kube-system, and the Secrets that own them.
+// kubeadm makes a join token the owner of the certificates that it shares.
 func (c *Client) DeleteSystemSecrets(ctx context.Context, names []string) error {
 	secrets := c.api.CoreV1().Secrets(metav1.NamespaceSystem)
 	var failures []error

@@ -9,7 +9,7 @@ import (
 )
 
 // Writers returns the field managers, other than nodectl, that last wrote a key
-// of a whole Node. The server keeps one answer for all of a Node's taints.
+// of a whole Node. The server tracks all of a Node's taints as one field.
 func Writers(node *corev1.Node, key config.Key) []string {
 	var writers []string
 	for _, entry := range node.ManagedFields {

@@ -33,7 +33,7 @@ rules:
   - level: Metadata
 `
 
-// userAgent marks the bed's own clients, whose requests are no events.
+// userAgent marks the bed's own clients, whose requests aren't counted as events.
 const userAgent = "nodectl-bed"
 
 // Audit is an API server's log of requests, from users other than Kubernetes' own components.

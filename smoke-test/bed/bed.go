@@ -142,7 +142,7 @@ func (b *Bed) serve(port string, accept func(net.Listener)) error {
 	})
 }
 
-// Add boots n hosts side by side and waits until they take logins. Hosts are named h1, h2 and so on,
+// Add boots n hosts in parallel and waits until they accept logins. Hosts are named h1, h2 and so on,
 // at 10.77.1.1, 10.77.1.2 and so on, in the order in which they are added.
 func (b *Bed) Add(ctx context.Context, kind Kind, n int) ([]*Host, error) {
 	if !slices.Contains([]Kind{Bare, Prepared, K0s}, kind) {
@@ -169,7 +169,7 @@ func (b *Bed) Hosts() []*Host {
 	return slices.Clone(b.hosts)
 }
 
-// Each calls do for all hosts side by side, and joins the errors.
+// Each calls do for all hosts in parallel, and joins the errors.
 func Each(hosts []*Host, do func(*Host) error) error {
 	errs := make([]error, len(hosts))
 	var wg sync.WaitGroup
@@ -198,7 +198,7 @@ func (b *Bed) onClose(closer func() error) {
 	b.closers = append(b.closers, closer)
 }
 
-// sweep removes all that outlives a bed's processes. Its namespaces and mounts go with them.
+// sweep removes what a bed's processes leave behind. Namespaces and mounts end with the processes.
 func (b *Bed) sweep() error {
 	if err := undoCgroups(b.dir); err != nil {
 		return err

@@ -39,7 +39,7 @@ else echo "no kubeadm or k0s controller runs here" >&2; exit 1; fi`)
 }
 
 // RESTConfig is Kubeconfig for Go code: it dials into the test network, has no rate limit, and its
-// requests are no audit events.
+// requests aren't counted as audit events.
 func (h *Host) RESTConfig(ctx context.Context) (*rest.Config, error) {
 	kubeconfig, err := h.Kubeconfig(ctx)
 	if err != nil {

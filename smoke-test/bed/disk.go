@@ -40,7 +40,7 @@ func (h *Host) writeDisk(ctx context.Context) error {
 	if err := h.linkPrograms(ctx, filepath.Join(disk, "programs")); err != nil {
 		return err
 	}
-	// Modes are set outright, since the caller's umask is none of a host's business.
+	// Modes are set explicitly, so that the caller's umask doesn't affect a host.
 	const script = `cd "$1"
 cp -a "$2/var" var
 install -d -m 1777 ".` + auditDir + `"
@@ -53,7 +53,7 @@ if [ "$3" = k0s ]; then ln -s /dev/null upper/etc/systemd/system/containerd.serv
 	return err
 }
 
-// identity returns the files that make this host itself, and makes its SSH host keys the first time.
+// identity returns the files that are unique to this host, and makes its SSH host keys the first time.
 func (h *Host) identity(ctx context.Context) ([]File, error) {
 	if err := os.MkdirAll(h.dir, 0o700); err != nil {
 		return nil, err

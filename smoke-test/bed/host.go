@@ -42,7 +42,7 @@ const (
 	K0s Kind = "k0s"
 )
 
-// Host is a machine on the test network. Stop, Start and Reimage must not run side by side on one host.
+// Host is a machine on the test network. Stop, Start and Reimage must not run at the same time on one host.
 type Host struct {
 	Name    string
 	Address string
@@ -101,7 +101,7 @@ func (h *Host) Stop() error {
 	if init == nil {
 		return nil
 	}
-	// The cable goes first, so that peers see silence and no closing connections.
+	// The link is removed first, so that peers see silence and no closing connections.
 	// The link is missing if the boot failed early.
 	err := h.bed.network.run(context.Background(), fmt.Sprintf("ip link delete %[1]s || ! ip link show %[1]s", h.Name))
 	err = errors.Join(err, os.RemoveAll(filepath.Join(h.dir, pidFile)))
@@ -120,7 +120,7 @@ func (h *Host) Reimage(ctx context.Context) error {
 	return h.Start(ctx)
 }
 
-// Start boots a stopped host from its disk and waits until it takes logins.
+// Start boots a stopped host from its disk and waits until it accepts logins.
 func (h *Host) Start(ctx context.Context) error {
 	if h.init.Load() != nil {
 		return fmt.Errorf("%s is running already", h.Name)

@@ -61,7 +61,7 @@ func run(ctx context.Context, args []string) error {
 	return errors.New(usage)
 }
 
-// become replaces this process with cmd, which so gets the terminal, the signals and the exit code.
+// become replaces this process with cmd, so that cmd gets the terminal, the signals and the exit code.
 func become(cmd *exec.Cmd) error {
 	return syscall.Exec(cmd.Path, cmd.Args, append(cmd.Env, "TERM="+os.Getenv("TERM")))
 }

@@ -69,7 +69,7 @@ func (s *site) applying(ctx context.Context, from *bed.Client, name, program, tr
 	return contender{name: name, prepare: func() (*exec.Cmd, error) {
 		file, err := s.file(transport, k0s, fields())
 		command := from.Command(ctx, program, append([]string{"apply", "-c", "cluster.yaml"}, args...)...)
-		if program == s.k0sctl { // It takes the ed25519 keys that the others record for changed ones.
+		if program == s.k0sctl { // It mistakes the ed25519 keys that the others record for changed keys.
 			command.Env = append(command.Env, "SSH_KNOWN_HOSTS="+s.Home+"/k0sctl_hosts", "DISABLE_TELEMETRY=true", "DISABLE_UPGRADE_CHECK=true")
 		}
 		return command, errors.Join(err, s.write("cluster.yaml", file))

@@ -27,7 +27,7 @@ type contender struct {
 	refusal string
 }
 
-// just is a contender that needs no preparing.
+// just returns a contender that needs no preparation.
 func just(name string, command func() *exec.Cmd) contender {
 	return contender{name: name, prepare: func() (*exec.Cmd, error) { return command(), nil }}
 }

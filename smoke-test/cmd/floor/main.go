@@ -1,4 +1,4 @@
-// Command floor does the least that a piece of nodectl's work can take, for the benchmark to compare with.
+// Command floor does the minimum work that a nodectl task needs, as a lower bound for the benchmark.
 //
 //	floor list KUBECONFIG
 //	floor patch KUBECONFIG N VALUE
