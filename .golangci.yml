@@ -20,7 +20,7 @@ linters:
     nolintlint:
       require-explanation: true
       require-specific: true
-    # Imports run one way: cmd -> phase, watch, view -> distro, kube, remote -> plan -> config.
+    # Imports run one way: cmd -> phase, watch, view -> fleet, kube -> distro -> host -> remote, plan -> config.
     depguard:
       rules:
         config:
@@ -49,10 +49,18 @@ linters:
             - github.com/nodectl/nodectl/internal/plan
           deny: [{pkg: github.com/nodectl/nodectl, desc: "the API, SSH and the terminal know nothing of each other"}]
         distro:
-          files: ["**/internal/distro/*.go"]
+          files: ["**/internal/fleet/*.go", "**/internal/distro/**", "**/internal/host/*.go"]
           deny:
             - {pkg: github.com/nodectl/nodectl/internal/kube, desc: a distribution is handled on its hosts alone}
             - {pkg: github.com/nodectl/nodectl/internal/view, desc: only cmd shows things}
+        host:
+          files: ["**/internal/host/*.go"]
+          deny: [{pkg: github.com/nodectl/nodectl/internal/distro, desc: host knows no distribution}]
+        distributions:
+          files: ["!**/internal/fleet/*.go"]
+          deny:
+            - {pkg: github.com/nodectl/nodectl/internal/distro/k0s, desc: only internal/fleet lists the distributions}
+            - {pkg: github.com/nodectl/nodectl/internal/distro/kubeadm, desc: only internal/fleet lists the distributions}
         workflows:
           files: ["**/phase/*.go", "**/internal/watch/*.go"]
           deny:

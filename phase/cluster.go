@@ -109,7 +109,7 @@ func (r *Run) requireAPI(context.Context) error { return r.observed.NodesErr }
 func (r *Run) Kubeconfig(server, cluster, user string) ([]byte, error) {
 	for _, host := range r.cluster.Hosts {
 		for _, route := range r.routes.all() {
-			if route.Host != host {
+			if route.Host.Host != host {
 				continue
 			}
 			admin, err := kube.ParseAdmin(route.api.Kubeconfig)

@@ -19,24 +19,20 @@ type invitations struct {
 	asController bool
 
 	mu      sync.Mutex
-	latest  *distro.Invitation
+	latest  *distro.JoinToken
 	made    time.Time
 	secrets []string
 }
 
-func (i *invitations) current(ctx context.Context) (*distro.Invitation, error) {
+func (i *invitations) current(ctx context.Context) (*distro.JoinToken, error) {
 	i.mu.Lock()
 	defer i.mu.Unlock()
-	if i.latest != nil && time.Since(i.made) < distro.InvitationLifetime/3 {
+	if i.latest != nil && time.Since(i.made) < distro.JoinTokenLifetime/3 {
 		return i.latest, nil
-	}
-	job := distro.Job{}
-	if i.asController {
-		job.Controllers = i.run.controllers()
 	}
 	failures := []error{errors.New("no controller made a join token")}
 	for _, controller := range i.run.members() {
-		invitation, err := controller.Invite(ctx, job, i.asController)
+		invitation, err := i.run.fleet.Host(controller).NewJoinToken(ctx, i.asController)
 		i.secrets = append(i.secrets, invitation.Secrets...)
 		if err == nil {
 			i.latest, i.made = invitation, time.Now()
@@ -56,6 +52,6 @@ func (i *invitations) revoke(ctx context.Context) {
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(revokeGrace, cancel) })()
 	if err := i.run.API.DeleteSystemSecrets(revoking, i.secrets); err != nil {
-		i.run.fail("", fmt.Errorf("revoking the join token, which expires within %s: %w", distro.InvitationLifetime, err))
+		i.run.fail("", fmt.Errorf("revoking the join token, which expires within %s: %w", distro.JoinTokenLifetime, err))
 	}
 }

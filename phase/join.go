@@ -11,9 +11,8 @@ import (
 )
 
 func (r *Run) initialise(ctx context.Context) error {
-	controllers := r.controllers()
 	return r.eachHost(ctx, oneByOne(), r.Plan.Taking(plan.Init), func(h *plan.Host, m *machine) error {
-		if err := r.install(ctx, h, m, distro.Job{Controllers: controllers, Backup: r.options.Backup}, nil); err != nil {
+		if err := r.install(ctx, h, m, distro.Job{Backup: r.options.Backup}, nil); err != nil {
 			return err
 		}
 		usable, err := r.connectThrough(m)
@@ -26,15 +25,15 @@ func (r *Run) initialise(ctx context.Context) error {
 
 // joinControllers goes one at a time, because etcd takes one new member at a time. After a failure the workers still join.
 func (r *Run) joinControllers(ctx context.Context) error {
-	controllers, invitations := r.controllers(), &invitations{run: r, asController: true}
+	invitations := &invitations{run: r, asController: true}
 	defer invitations.revoke(ctx)
 	_ = r.eachHost(ctx, oneByOne(), r.Plan.Taking(plan.Join).Where(isController), func(h *plan.Host, m *machine) error {
-		if m.Facts.State == plan.Empty {
-			if err := r.poll(ctx, func() error { return distro.Etcd(ctx, r.members()).Healthy() }); err != nil {
+		if h.Facts.State == plan.Empty || h.Facts.WipesFirst {
+			if err := r.poll(ctx, func() error { return r.fleet.Etcd(ctx, r.members()).Healthy() }); err != nil {
 				return err
 			}
 		}
-		return r.install(ctx, h, m, distro.Job{Controllers: controllers}, invitations)
+		return r.install(ctx, h, m, distro.Job{}, invitations)
 	})
 	return nil
 }
@@ -56,7 +55,7 @@ func (r *Run) joinNodes(ctx context.Context) error {
 // newcomers leaves out the controllers whose turn never came.
 func (r *Run) newcomers() plan.Hosts {
 	return r.Plan.Taking(plan.Init, plan.Join, plan.Admit).Where(func(h *plan.Host) bool {
-		return isWorker(h) || r.machine(h.Host).Facts.State == plan.Member
+		return isWorker(h) || h.Facts.State == plan.Member || r.machine(h.Host).installed
 	})
 }
 
@@ -76,16 +75,14 @@ func (r *Run) install(ctx context.Context, h *plan.Host, m *machine, job distro.
 		}
 	}
 	if invitations != nil {
-		if job.Invitation, err = invitations.current(ctx); err != nil {
+		if job.Token, err = invitations.current(ctx); err != nil {
 			return err
 		}
 	}
 	if m.started, err = m.Install(ctx, job); err != nil {
 		return err
 	}
-	if err := m.Refresh(ctx); err != nil {
-		return err
-	}
+	m.installed = true
 	r.addRoute(m)
 	return nil
 }
@@ -105,7 +102,7 @@ func (r *Run) gateStaleNode(ctx context.Context, node *corev1.Node) error {
 // admit lifts the gate in the patch that sets the Node's keys, and then takes it out of the host's flags.
 func (r *Run) admit(ctx context.Context, h *plan.Host, m *machine) error {
 	if h.Facts.Nodeless {
-		return m.WriteFlags(ctx, m.Facts.Flags)
+		return m.EditFlags(ctx, nil)
 	}
 	node, err := r.awaitNode(ctx, h, m, func(*corev1.Node) error { return nil })
 	if err == nil {
@@ -123,7 +120,7 @@ func (r *Run) admit(ctx context.Context, h *plan.Host, m *machine) error {
 	if _, err := r.API.Converge(ctx, n); err != nil {
 		return err
 	}
-	return m.WriteFlags(ctx, plan.Edited(m.Facts.Flags, plan.FlagChanges(m.Facts.Flags, n)))
+	return m.EditFlags(ctx, plan.FlagChanges(m.Flags(), n))
 }
 
 func (r *Run) awaitNewNodes(ctx context.Context) error {

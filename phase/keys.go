@@ -14,11 +14,11 @@ const maxPatches = 128
 func (r *Run) writeFlags(ctx context.Context) error {
 	hosts := r.Plan.Hosts.Where(func(h *plan.Host) bool { return len(h.Flags) > 0 && !h.Action.Installs() })
 	return r.eachHost(ctx, r.together(), hosts, func(h *plan.Host, m *machine) error {
-		err := m.WriteFlags(ctx, plan.Edited(h.Facts.Flags, h.Flags))
+		err := m.EditFlags(ctx, h.Flags)
 		if err != nil || h.Action == plan.Keep && len(h.Uploads) == 0 {
 			return r.done(subjectOf(h), err)
 		}
-		return m.Refresh(ctx) // Its next step may edit the same file.
+		return nil
 	})
 }
 

@@ -2,20 +2,15 @@ package phase
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/nodectl/nodectl/config"
-	"github.com/nodectl/nodectl/internal/distro"
+	"github.com/nodectl/nodectl/internal/fleet"
 	"github.com/nodectl/nodectl/internal/plan"
-	"github.com/nodectl/nodectl/internal/remote"
 )
-
-// keptLinks is up to how many hosts keep their connection after they are observed, in case they need a change.
-const keptLinks = 200
 
 // observe probes the hosts and, side by side with that, lists the Nodes.
 func (r *Run) observe(ctx context.Context) error {
@@ -63,29 +58,18 @@ func (r *Run) observe(ctx context.Context) error {
 // probeAll tells answered of each host once, as soon as it has answered or failed to.
 func (r *Run) probeAll(ctx context.Context, hosts []*config.Host, answered func(*config.Host, *machine)) {
 	_ = each(ctx, r, r.together(), hosts, plan.HostSubject, func(host *config.Host) error {
-		m := &machine{link: &link{dialer: r.dialer, transport: host.Transport}}
-		if len(hosts) > keptLinks && !host.Role.IsController() {
-			defer m.link.close()
-		}
-		phase := "connect"
-		_, err := m.link.open(ctx)
-		if err == nil {
-			phase = "observe"
-			_, err = r.fleet.Observe(ctx, host, m.link, func(probed *distro.Machine) {
-				m.Machine = probed
-				r.addRoute(m)
-				answered(host, m)
-			})
-		}
+		m := &machine{}
+		facts := r.fleet.Observe(ctx, host, func(probed *fleet.Host) {
+			m.Host = probed
+			r.addRoute(m)
+			answered(host, m)
+		})
 		r.mu.Lock()
-		if err == nil {
-			r.machines[host], r.observed.Hosts[host] = m, m.Facts
-		} else {
-			failure := &plan.Failure{Subject: plan.HostSubject(host), Phase: phase, Err: err}
-			r.observed.Hosts[host] = &plan.Facts{Failure: failure, NoRoot: errors.Is(err, remote.ErrNoRoot)}
+		if r.observed.Hosts[host] = facts; facts.Known() {
+			r.machines[host] = m
 		}
 		r.mu.Unlock()
-		if m.Machine == nil {
+		if m.Host == nil {
 			answered(host, nil)
 		}
 		return nil // The plan decides what a silent host means.
@@ -93,7 +77,7 @@ func (r *Run) probeAll(ctx context.Context, hosts []*config.Host, answered func(
 }
 
 func (r *Run) addRoute(m *machine) {
-	if api, found := m.API(); found && m.Facts.State == plan.Member {
+	if api, found := m.API(); found {
 		r.routes.add(m, api)
 	}
 }
@@ -130,7 +114,7 @@ func (r *Run) observeForRemoval(ctx context.Context, leaves func(*config.Host) b
 		return r.options.Limit.Takes(r.cluster, h, node)
 	}) {
 		r.probeAll(ctx, r.unobserved(func(*config.Host) bool { return true }), func(*config.Host, *machine) {})
-		r.observed.Etcd = distro.Etcd(ctx, r.members())
+		r.observed.Etcd = r.fleet.Etcd(ctx, r.members())
 	}
 }
 

@@ -4,20 +4,13 @@ import (
 	"context"
 
 	"github.com/nodectl/nodectl/config"
-	"github.com/nodectl/nodectl/internal/distro"
 	"github.com/nodectl/nodectl/internal/kube"
 	"github.com/nodectl/nodectl/internal/plan"
 )
 
 func (r *Run) planApply(ctx context.Context) (err error) {
 	if r.cluster.Provisions() && !r.options.APIOnly {
-		var machines []*distro.Machine
-		for _, host := range r.cluster.Hosts {
-			if m := r.machine(host); m != nil {
-				machines = append(machines, m.Machine)
-			}
-		}
-		if r.observed.Version, err = r.fleet.Version(ctx, machines); err != nil {
+		if r.observed.Version, err = r.fleet.Version(ctx); err != nil {
 			return err
 		}
 		r.observeForRemoval(ctx, func(h *config.Host) bool { return h.Reset })

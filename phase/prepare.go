@@ -27,14 +27,8 @@ func (r *Run) lock(ctx context.Context) error {
 	}
 	pace := r.together()
 	pace.strict = len(acting) > 0
-	return each(ctx, r, pace, machines, func(m *machine) string { return plan.HostSubject(m.Host) }, func(m *machine) error {
-		unlock, err := m.Lock(ctx, r.options.Holder)
-		if err == nil {
-			r.mu.Lock()
-			defer r.mu.Unlock()
-			r.unlocks = append(r.unlocks, unlock)
-		}
-		return err
+	return each(ctx, r, pace, machines, func(m *machine) string { return plan.HostSubject(m.Host.Host) }, func(m *machine) error {
+		return m.Lock(ctx)
 	})
 }
 
@@ -81,10 +75,7 @@ func (r *Run) clearOldInstalls(ctx context.Context) error {
 				return err
 			}
 		}
-		if err := m.Wipe(ctx); err != nil {
-			return err
-		}
-		return m.Refresh(ctx)
+		return m.Wipe(ctx)
 	})
 }
 
@@ -94,16 +85,14 @@ func (r *Run) stage(ctx context.Context) error {
 		return h.Action.Installs() || h.Action == plan.Upgrade || h.Action == plan.Restart
 	}
 	hosts := r.Plan.Hosts.Where(func(h *plan.Host) bool { return needsProgram(h) || len(h.Uploads) > 0 })
-	controllers := r.controllers()
 	err := r.eachHost(ctx, r.together(), hosts, func(h *plan.Host, m *machine) error {
 		if needsProgram(h) {
-			if err := m.Stage(ctx, distro.Job{Version: h.Version, Controllers: controllers}); err != nil {
+			if err := m.Stage(ctx, distro.Job{Version: h.Version}); err != nil {
 				return err
 			}
 		}
-		// The machine's list is the plan's, unless a wipe has added to it.
-		for _, file := range m.Facts.StaleFiles {
-			if err := m.Upload(ctx, file.File); err != nil {
+		for _, file := range m.Files {
+			if err := m.Upload(ctx, file); err != nil {
 				return err
 			}
 		}

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/nodectl/nodectl/internal/distro"
+	"github.com/nodectl/nodectl/config"
 	"github.com/nodectl/nodectl/internal/plan"
 )
 
@@ -72,8 +72,8 @@ func (r *Run) leaveEtcd(ctx context.Context, h *plan.Host) error {
 	if !isController(h) {
 		return nil
 	}
-	others := slices.DeleteFunc(r.members(), func(m *distro.Machine) bool { return m.Host == h.Host })
-	etcd := distro.Etcd(ctx, others)
+	others := slices.DeleteFunc(r.members(), func(m *config.Host) bool { return m == h.Host })
+	etcd := r.fleet.Etcd(ctx, others)
 	member, found := etcd.MemberOf(h.Host, h.Facts)
 	if err := etcd.Err; err != nil {
 		return err
@@ -86,15 +86,15 @@ func (r *Run) leaveEtcd(ctx context.Context, h *plan.Host) error {
 	r.routes.drop(r.machine(h.Host))
 	// etcd refuses changes for a few seconds after any member has come or gone.
 	return r.poll(ctx, func() error {
-		etcd := distro.Etcd(ctx, others)
+		etcd := r.fleet.Etcd(ctx, others)
 		if _, listed := etcd.MemberOf(h.Host, h.Facts); !listed {
 			return etcd.Err
 		}
-		healthy := slices.IndexFunc(others, func(m *distro.Machine) bool {
-			own, _ := etcd.MemberOf(m.Host, m.Facts)
+		healthy := slices.IndexFunc(others, func(m *config.Host) bool {
+			own, _ := etcd.MemberOf(m, r.observed.Hosts[m])
 			return own.Healthy
 		})
-		return errors.Join(fmt.Errorf("etcd still lists %s", member.Address), others[max(healthy, 0)].RemoveEtcdMember(ctx, member))
+		return errors.Join(fmt.Errorf("etcd still lists %s", member.Address), r.fleet.Host(others[max(healthy, 0)]).RemoveEtcdMember(ctx, member))
 	})
 }
 

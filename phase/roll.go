@@ -22,15 +22,14 @@ func (r *Run) disrupted() plan.Hosts {
 }
 
 func (r *Run) rollControllers(ctx context.Context) error {
-	controllers := r.controllers()
 	// The first to be upgraded also moves the cluster's shared settings on.
 	led := r.Plan.Hosts.Any(func(h *plan.Host) bool { return isController(h) && h.Running() == r.observed.Version })
 	return r.eachHost(ctx, oneByOne(), r.disrupted().Where(isController), func(h *plan.Host, m *machine) error {
-		if err := r.poll(ctx, func() error { return distro.Etcd(ctx, r.members()).CanRestart(h) }); err != nil {
+		if err := r.poll(ctx, func() error { return r.fleet.Etcd(ctx, r.members()).CanRestart(h) }); err != nil {
 			return err
 		}
-		job := distro.Job{Version: h.Version, Controllers: controllers, Leads: h.Action == plan.Upgrade && !led}
-		led = led || job.Leads
+		job := distro.Job{Version: h.Version, First: h.Action == plan.Upgrade && !led}
+		led = led || job.First
 		return r.done(subjectOf(h), r.roll(ctx, h, m, job))
 	})
 }
@@ -59,7 +58,7 @@ func (r *Run) roll(ctx context.Context, h *plan.Host, m *machine, job distro.Job
 	if err := r.awaitReturn(ctx, h, m); err != nil {
 		return err
 	}
-	if err := m.Restarted(ctx); err != nil {
+	if err := m.FinishRestart(ctx); err != nil {
 		return err
 	}
 	if err := r.restore(ctx, h); err != nil || h.Action != plan.Upgrade {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/nodectl/nodectl/config"
 	"github.com/nodectl/nodectl/internal/distro"
 	"github.com/nodectl/nodectl/internal/remote"
 )
@@ -61,12 +62,12 @@ func (rs *routes) all() []*route {
 	return slices.Clone(rs.list)
 }
 
-func (rs *routes) machines() []*distro.Machine {
-	var machines []*distro.Machine
+func (rs *routes) hosts() []*config.Host {
+	var hosts []*config.Host
 	for _, r := range rs.all() {
-		machines = append(machines, r.Machine)
+		hosts = append(hosts, r.Host.Host)
 	}
-	return machines
+	return hosts
 }
 
 func (rs *routes) dial(ctx context.Context) (net.Conn, error) {
@@ -85,7 +86,7 @@ func (rs *routes) dial(ctx context.Context) (net.Conn, error) {
 }
 
 func (r *route) dial(ctx context.Context) (net.Conn, error) {
-	tunnel, err := r.link.dial(ctx, r.api.Local)
+	tunnel, err := r.Dial(ctx, r.api.Local)
 	if !errors.Is(err, remote.ErrForwardingDenied) {
 		return tunnel, err
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/sirupsen/logrus"
 
 	"github.com/nodectl/nodectl/config"
-	"github.com/nodectl/nodectl/internal/distro"
+	"github.com/nodectl/nodectl/internal/fleet"
 	"github.com/nodectl/nodectl/internal/kube"
 	"github.com/nodectl/nodectl/internal/plan"
 	"github.com/nodectl/nodectl/internal/remote"
@@ -61,8 +61,7 @@ type Run struct {
 	options  Options
 	progress Progress
 	log      logrus.FieldLogger
-	dialer   *remote.Dialer
-	fleet    *distro.Fleet
+	fleet    *fleet.Fleet
 	routes   routes
 	observed plan.Observed
 	title    string
@@ -71,13 +70,13 @@ type Run struct {
 	mu       sync.Mutex
 	machines map[*config.Host]*machine
 	failed   map[string]bool
-	unlocks  []func()
 }
 
 // machine is a host that has answered, and what the run has learnt about it since.
 type machine struct {
-	*distro.Machine
-	link *link
+	*fleet.Host
+	// installed is set once the run has installed the host.
+	installed bool
 	// started is when, by its own clock, the run started its kubelet.
 	started time.Time
 }
@@ -85,8 +84,8 @@ type machine struct {
 // NewRun prepares a run. It connects to nothing yet.
 func NewRun(cluster *config.Cluster, options Options, dialer *remote.Dialer, progress Progress, log logrus.FieldLogger) *Run {
 	return &Run{
-		cluster: cluster, options: options, progress: progress, log: log, dialer: dialer,
-		fleet:    distro.NewFleet(cluster, options.Holder != ""),
+		cluster: cluster, options: options, progress: progress, log: log,
+		fleet:    fleet.New(cluster, dialer, options.Holder),
 		machines: map[*config.Host]*machine{}, failed: map[string]bool{},
 		Outcome: plan.Outcome{Done: map[string]bool{}},
 	}
@@ -112,12 +111,7 @@ func (r *Run) Do(ctx context.Context, phases []Phase) bool {
 
 // Close frees the run's locks and connections.
 func (r *Run) Close() {
-	var unlocking sync.WaitGroup
-	for _, unlock := range r.unlocks {
-		unlocking.Go(unlock)
-	}
-	unlocking.Wait()
-	r.dialer.Close()
+	r.fleet.Close()
 }
 
 func (r *Run) fail(subject string, err error) {
@@ -156,30 +150,16 @@ func (r *Run) machine(host *config.Host) *machine {
 	return r.machines[host]
 }
 
-// controllers are the file's controllers that answered and are to stay.
-func (r *Run) controllers() []*distro.Machine {
-	var controllers []*distro.Machine
-	for _, host := range r.cluster.Hosts {
-		if !host.Role.IsController() || host.Reset {
-			continue
-		}
-		if m := r.machine(host); m != nil {
-			controllers = append(controllers, m.Machine)
-		}
-	}
-	return controllers
-}
-
 // members are the controllers that are in the cluster now, in the file's order, and those that are to leave last.
 // A host that joins may go on depending on the first.
-func (r *Run) members() []*distro.Machine {
-	members := slices.DeleteFunc(r.routes.machines(), func(m *distro.Machine) bool { return m.Distro == nil })
-	rank := func(m *distro.Machine) int {
+func (r *Run) members() []*config.Host {
+	members := r.routes.hosts()
+	rank := func(m *config.Host) int {
 		if m.Reset {
 			return len(r.cluster.Hosts)
 		}
-		return slices.Index(r.cluster.Hosts, m.Host)
+		return slices.Index(r.cluster.Hosts, m)
 	}
-	slices.SortFunc(members, func(a, b *distro.Machine) int { return rank(a) - rank(b) })
+	slices.SortFunc(members, func(a, b *config.Host) int { return rank(a) - rank(b) })
 	return members
 }

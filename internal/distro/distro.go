@@ -1,69 +1,110 @@
-// Package distro knows what kubeadm and k0s keep on a host, and how to change it.
-// The shell that it runs there is under scripts/.
+// Package distro defines what nodectl needs from a Kubernetes distribution, and
+// holds the code that distributions share. Each distribution is a package below it.
 package distro
 
 import (
 	"context"
+	"errors"
+	"regexp"
 	"time"
 
 	"github.com/nodectl/nodectl/config"
+	"github.com/nodectl/nodectl/internal/host"
 	"github.com/nodectl/nodectl/internal/remote"
 )
 
-// Distro is one distribution on one host. Where a method returns a time, it is
-// by the host's clock, and any later word from a kubelet is from the new one.
-type Distro interface {
+// Distribution is a kind of cluster that nodectl can install. One value serves all hosts of a run.
+type Distribution interface {
+	Name() string
+	// Probe returns the distribution's part of a host's probe.
+	Probe(entry *config.Host) remote.Command
+	// Detect tells from the probe's report whether the distribution is on the host.
+	Detect(report host.Report) Presence
+	// Inspect fills in the facts of a host that runs the distribution, or will.
+	Inspect(base Base) Host
+	// DefaultVersion returns the version for these new hosts if neither the file nor the cluster has one.
+	DefaultVersion(ctx context.Context, cluster *config.Cluster, newHosts []*config.Host) (string, error)
+}
+
+// Presence is how sure it is that a host belongs to a distribution. The highest wins.
+type Presence uint8
+
+// The degrees of presence.
+const (
+	Absent Presence = iota
+	// Stopped means that its files are there, and its own service is not running.
+	Stopped
+	// Configured means that it has configured the host's kubelet.
+	Configured
+	// Running means that its own service is running.
+	Running
+)
+
+// Host is a distribution on one host, as one probe found it. A time that a
+// method returns is by the host's clock: any later kubelet status is from the new kubelet.
+type Host interface {
+	// InspectVersion fills in the version. It is separate from Inspect because it may need another session.
+	InspectVersion(ctx context.Context) error
+	// API returns false for a host that has no admin credentials.
+	API() (API, bool)
+	// Etcd tells how to reach the controller's etcd.
+	Etcd() host.EtcdAccess
+	// Unit names the service whose log tells why a Node doesn't come up.
+	Unit() string
+
 	// WriteFlags sets the labels and taints that the kubelet registers with. It restarts nothing.
 	WriteFlags(ctx context.Context, flags map[config.Key]string) error
 	// Stage fetches and checks what a job needs, without disturbing what runs.
 	Stage(ctx context.Context, job Job) error
-	// Install joins the cluster or, with no invitation, starts one.
+	// Prepare readies the system for Install. If it changed anything, the host is probed again first.
+	Prepare(ctx context.Context) (changed bool, err error)
+	// Install joins the cluster or, with no join token, starts one.
 	Install(ctx context.Context, job Job) (time.Time, error)
-	// Invite, on a controller, makes the secret with which others join.
-	Invite(ctx context.Context, job Job, asController bool) (*Invitation, error)
-	// Restart brings the file's settings, and the job's version if any, into effect. [Machine.Restarted] completes it.
+	// NewJoinToken makes a join token on a controller. Even with an error, it returns the Secrets to revoke.
+	NewJoinToken(ctx context.Context, asController bool) (*JoinToken, error)
+	// Restart puts the file's settings, and the job's version if any, into effect.
 	Restart(ctx context.Context, job Job) (time.Time, error)
-	// Settled, on a controller that was restarted, fails for as long as its control plane may yet restart by itself.
+	// Settled returns an error while a restarted controller's control plane may still restart by itself.
 	Settled(ctx context.Context) error
 	// Wipe resets the host. It doesn't touch the rest of the cluster.
 	Wipe(ctx context.Context) error
-
-	// inspect fills in the machine's facts from its report.
-	inspect()
-	// unit is the service whose log tells why a Node doesn't come up.
-	unit() string
-	etcd() etcdAccess
 }
 
-// Job is what an install, upgrade or restart needs to know beyond the host's own settings.
+// Job is what an install, upgrade or restart needs to know besides the host's own settings.
 type Job struct {
 	// Version is empty for a plain restart.
 	Version string
-	// Controllers are the file's controllers that answered and that stay.
-	Controllers []*Machine
 	// Flags are the labels and taints for a new Node to register with.
-	Flags      map[config.Key]string
-	Invitation *Invitation
-	// Leads marks the first controller to be upgraded.
-	Leads bool
+	Flags map[config.Key]string
+	// Token is nil for the install that starts a cluster.
+	Token *JoinToken
+	// First marks the first controller to be upgraded.
+	First bool
 	// Backup is a local archive to restore a new cluster from.
 	Backup string
 }
 
-// InvitationLifetime is how long a join secret works if nothing revokes it.
-const InvitationLifetime = 10 * time.Minute
+// JoinTokenLifetime is how long a join token works if nothing revokes it.
+const JoinTokenLifetime = 10 * time.Minute
 
-// Invitation is a short-lived secret for joining.
-type Invitation struct {
-	// Secrets names the Secrets in kube-system whose deletion revokes it.
+var bootstrapTokenID = regexp.MustCompile(`^([a-z0-9]{6})\.[a-z0-9]{16}$`)
+
+// JoinToken is a short-lived secret for joining a cluster.
+type JoinToken struct {
+	// Secrets names the Secrets in kube-system to delete in order to revoke it.
 	Secrets []string
 
-	token, certificateKey string
-	server, ca            string
+	// The rest is for the distribution that made the token. Value and CertificateKey are secret.
+	Value, CertificateKey string
+	Server, CA            string
 }
 
-// Shell runs scripts on a host.
-type Shell interface {
-	Run(ctx context.Context, command remote.Command) ([]byte, error)
-	Hold(ctx context.Context, command remote.Command) (release func(), err error)
+// AddSecretOf adds the Secret of a bootstrap token, which is named after the token's public part.
+func (t *JoinToken) AddSecretOf(bootstrapToken string) error {
+	id := host.Capture(bootstrapTokenID, bootstrapToken)
+	if id == "" {
+		return errors.New("the controller gave no join token")
+	}
+	t.Secrets = append(t.Secrets, "bootstrap-token-"+id)
+	return nil
 }

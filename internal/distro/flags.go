@@ -11,22 +11,25 @@ import (
 	"github.com/nodectl/nodectl/internal/argv"
 )
 
+// KubeletUnit is the service of a kubelet that systemd runs directly.
+const KubeletUnit = "kubelet.service"
+
 // The kubelet's flags that nodectl reads or sets.
 const (
-	nodeLabels       = "--node-labels"
-	registerTaints   = "--register-with-taints"
-	hostnameOverride = "--hostname-override"
-	nodeIP           = "--node-ip"
+	NodeLabels       = "--node-labels"
+	RegisterTaints   = "--register-with-taints"
+	HostnameOverride = "--hostname-override"
+	NodeIP           = "--node-ip"
 )
 
-// registration parses comma-separated lists of labels and of taints.
-func registration(labelLists, taintLists []string) map[config.Key]string {
+// Registration parses comma-separated lists of labels and of taints.
+func Registration(labelLists, taintLists []string) map[config.Key]string {
 	values := map[config.Key]string{}
-	for _, label := range items(labelLists) {
+	for _, label := range Items(labelLists) {
 		name, value, _ := strings.Cut(label, "=")
 		values[config.Key{Kind: config.Label, Name: strings.TrimSpace(name)}] = strings.TrimSpace(value)
 	}
-	for _, taint := range items(taintLists) {
+	for _, taint := range Items(taintLists) {
 		rest, effect, _ := strings.Cut(taint, ":")
 		name, value, _ := strings.Cut(rest, "=")
 		values[config.Key{Kind: config.Taint, Name: name, Effect: effect}] = value
@@ -34,7 +37,8 @@ func registration(labelLists, taintLists []string) map[config.Key]string {
 	return values
 }
 
-func items(lists []string) []string {
+// Items splits comma-separated lists into their items.
+func Items(lists []string) []string {
 	var all []string
 	for _, list := range lists {
 		for item := range strings.SplitSeq(list, ",") {
@@ -46,8 +50,8 @@ func items(lists []string) []string {
 	return all
 }
 
-// listFlag writes the values of one kind as a flag, or as nothing where there are none.
-func listFlag(name string, kind config.Kind, values map[config.Key]string) []string {
+// ListFlag writes the values of one kind as a flag, or as nothing where there are none.
+func ListFlag(name string, kind config.Kind, values map[config.Key]string) []string {
 	var list []string
 	for _, key := range slices.SortedFunc(maps.Keys(values), config.Key.Compare) {
 		if key.Kind == kind {
@@ -60,9 +64,9 @@ func listFlag(name string, kind config.Kind, values map[config.Key]string) []str
 	return []string{name + "=" + strings.Join(list, ",")}
 }
 
-// replaceFlags takes out the dropped flags and those about to be added, and leaves every other word as it is.
-func replaceFlags(words, dropped, added []string) []string {
-	dropped = slices.Concat(dropped, flagNames(added))
+// ReplaceFlags takes out the dropped flags and those about to be added, and leaves every other word as it is.
+func ReplaceFlags(words, dropped, added []string) []string {
+	dropped = slices.Concat(dropped, FlagNames(added))
 	var kept []string
 	for i := 0; i < len(words); i++ {
 		switch name, _ := argv.Cut(words[i]); {
@@ -75,7 +79,8 @@ func replaceFlags(words, dropped, added []string) []string {
 	return append(kept, added...)
 }
 
-func flagNames(flags []string) []string {
+// FlagNames returns the flags' names, sorted and without repeats.
+func FlagNames(flags []string) []string {
 	names := make([]string, len(flags))
 	for i, flag := range flags {
 		names[i], _ = argv.Cut(flag)
@@ -84,16 +89,16 @@ func flagNames(flags []string) []string {
 	return slices.Compact(names)
 }
 
-// differingFlags names the wanted flags that the host lacks or has with another meaning. Others don't count.
-func differingFlags(have, want argv.Flags) []string {
-	return slices.DeleteFunc(flagNames(want), func(name string) bool {
+// DifferingFlags names the wanted flags that the host lacks or has with another meaning. Others don't count.
+func DifferingFlags(have, want argv.Flags) []string {
+	return slices.DeleteFunc(FlagNames(want), func(name string) bool {
 		return slices.Equal(meaning(have.Values(name)), meaning(want.Values(name)))
 	})
 }
 
 // meaning is the same for values that differ only in order, or in how a boolean or a duration is spelt.
 func meaning(values []string) []string {
-	parts := items(values)
+	parts := Items(values)
 	for i, part := range parts {
 		if truth, err := strconv.ParseBool(part); err == nil {
 			parts[i] = strconv.FormatBool(truth)
@@ -105,18 +110,19 @@ func meaning(values []string) []string {
 	return slices.Compact(parts)
 }
 
-func isTrue(value string) bool {
+// IsTrue reads a boolean flag's value.
+func IsTrue(value string) bool {
 	truth, _ := strconv.ParseBool(value)
 	return truth
 }
 
-// kubeletFlags adds to the file's own kubelet flags those that the host's fields stand for.
-func (m *Machine) kubeletFlags(own argv.Flags, address string) argv.Flags {
-	if address != "" && own.Value(nodeIP) == "" {
-		own = own.With(nodeIP, address)
+// KubeletFlags adds to the file's own kubelet flags those that the host's fields stand for.
+func (b Base) KubeletFlags(own argv.Flags, address string) argv.Flags {
+	if address != "" && own.Value(NodeIP) == "" {
+		own = own.With(NodeIP, address)
 	}
-	if m.Hostname != "" {
-		own = own.With(hostnameOverride, strings.ToLower(m.Hostname))
+	if b.Hostname != "" {
+		own = own.With(HostnameOverride, strings.ToLower(b.Hostname))
 	}
 	return own
 }

@@ -13,12 +13,14 @@ import (
 )
 
 // Command is a script to run on a host. It starts in the login user's home
-// directory. Script, Args and Env travel on stdin, so they may hold secrets.
+// directory. Script, Args, Vars and Env travel on stdin, so they may hold secrets.
 type Command struct {
 	// Script is POSIX sh, run under `set -eu`, as root unless AsUser is set.
 	Script string
 	// Args are $1 and onwards. Any bytes but NUL arrive as written.
 	Args []string
+	// Vars are shell variables. Child processes don't inherit them, so they may hold secrets.
+	Vars map[string]string
 	// Env is exported to the script.
 	Env map[string]string
 	// Stdin is the script's input; nil is empty. A dropped connection looks
@@ -75,6 +77,13 @@ func (c Command) program() (string, error) {
 			return "", fmt.Errorf("%q is not a valid environment variable name: use letters, digits and _", name)
 		}
 		steps = append(steps, "export "+name+"="+shellescape.Quote(c.Env[name]))
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.Vars)) {
+		if !envName.MatchString(name) {
+			return "", fmt.Errorf("%q is not a valid variable name", name)
+		}
+		// Without unset, a variable that has the name of an exported one would be exported too.
+		steps = append(steps, "unset "+name, name+"="+shellescape.Quote(c.Vars[name]))
 	}
 	body := strings.Join(append(steps, "eval "+shellescape.Quote(c.Script)), "; ")
 	if strings.ContainsRune(body, 0) {

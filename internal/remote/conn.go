@@ -56,10 +56,17 @@ func (c *Conn) Run(ctx context.Context, cmd Command) ([]byte, error) {
 	return s.result()
 }
 
+// Held is a script that runs until its stdin closes.
+type Held struct {
+	// Release closes the script's stdin. So does the death of this process.
+	Release func()
+	// Ended reports whether the script or its connection has ended.
+	Ended func() bool
+}
+
 // Hold starts cmd with a stdin that stays open, and returns once it has
-// printed a line. release closes that stdin, as does the death of this
-// process. ctx bounds only the start.
-func (c *Conn) Hold(ctx context.Context, cmd Command) (release func(), err error) {
+// printed a line. ctx bounds only the start.
+func (c *Conn) Hold(ctx context.Context, cmd Command) (*Held, error) {
 	ctx, cancel := within(ctx, c.life)
 	defer cancel()
 	s, err := c.start(ctx, cmd, true)
@@ -78,7 +85,7 @@ func (c *Conn) Hold(ctx context.Context, cmd Command) (release func(), err error
 		return nil, errors.New("the script exited instead of holding")
 	}
 	stop := context.AfterFunc(c.life, s.abandon)
-	return sync.OnceFunc(func() {
+	release := sync.OnceFunc(func() {
 		stop()
 		defer s.abandon()
 		_ = s.stdin.Close()
@@ -86,7 +93,8 @@ func (c *Conn) Hold(ctx context.Context, cmd Command) (release func(), err error
 		case <-s.done:
 		case <-time.After(releaseGrace):
 		}
-	}), nil
+	})
+	return &Held{Release: release, Ended: func() bool { return closed(s.done) || c.life.Err() != nil }}, nil
 }
 
 // DialContext opens a TCP connection from the host's side. Where sshd forbids

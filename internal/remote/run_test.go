@@ -153,14 +153,14 @@ func TestHold(t *testing.T) {
 	overAll(t, func(t *testing.T, conn *remote.Conn) {
 		lock := asUser(lockScript, filepath.Join(t.TempDir(), "lock"))
 		ctx, cancel := context.WithCancel(t.Context())
-		release, err := conn.Hold(ctx, lock)
+		held, err := conn.Hold(ctx, lock)
 		require.NoError(t, err)
 		cancel()
 		_, err = conn.Hold(t.Context(), lock)
 		require.Equal(t, &remote.ExitError{Code: 3, Stderr: "busy\n"}, err)
 
-		release()
-		release()
+		held.Release()
+		held.Release()
 		eventually(t, func() bool { _, err := conn.Hold(t.Context(), lock); return err == nil })
 		conn.Close()
 		sshtest.Run(t, "flock", "-w", "30", lock.Args[0], "true")

@@ -13,6 +13,9 @@ import (
 	"github.com/nodectl/nodectl/internal/await"
 )
 
+// ErrNoSession marks a failure from before the script was sent, so it is safe to try again.
+var ErrNoSession = errors.New("open a session")
+
 // session is one running script. Its output and err are readable once done is closed.
 type session struct {
 	stdin   *io.PipeWriter
@@ -48,7 +51,7 @@ func (c *Conn) start(ctx context.Context, cmd Command, keepOpen bool) (*session,
 	if err != nil {
 		_ = stdin.Close()
 		<-c.sessions
-		return nil, fmt.Errorf("open a session: %w", err)
+		return nil, fmt.Errorf("%w: %w", ErrNoSession, err)
 	}
 	s.abandon = sync.OnceFunc(func() {
 		_ = stdin.Close()

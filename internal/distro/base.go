@@ -1,0 +1,104 @@
+package distro
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/nodectl/nodectl/config"
+	"github.com/nodectl/nodectl/internal/host"
+	"github.com/nodectl/nodectl/internal/plan"
+	"github.com/nodectl/nodectl/internal/systemd"
+)
+
+// Base is what every distribution's Host starts from.
+type Base struct {
+	*host.Snapshot
+	// Controllers returns the file's controllers that answered and that stay, as they are now.
+	Controllers func() []*host.Snapshot
+}
+
+// The kinds of install, as the note of an unfinished one names them.
+const (
+	Init = "init"
+	Join = "join"
+)
+
+// A host keeps a note of the flags that nodectl gave it. Without one, a flag
+// that stops the service could never be taken back by dropping it from the file.
+const (
+	writtenFlags      = "/var/lib/nodectl/flags"
+	environmentDropIn = "nodectl-environment.conf"
+)
+
+// DroppedFlags returns the flags that nodectl wrote, and that are no longer among the declared ones.
+func (b Base) DroppedFlags(declared []string) []string {
+	return slices.DeleteFunc(strings.Fields(b.Report["written"]), func(name string) bool { return slices.Contains(declared, name) })
+}
+
+// NoteFlags is the edit that brings the note up to date.
+func (b Base) NoteFlags(declared []string) []string {
+	if text := strings.Join(declared, "\n"); text != b.Report["written"] {
+		return []string{writtenFlags, b.Report["written"], text}
+	}
+	return nil
+}
+
+// EnvironmentDrift names the declared variables that differ, and those of nodectl's that the file has dropped.
+func (b Base) EnvironmentDrift(service host.Unit) []string {
+	have := service.Environment()
+	own := systemd.Service{Units: slices.DeleteFunc(slices.Clone(service.Units), func(f systemd.File) bool { return path.Base(f.Path) != environmentDropIn })}
+	names := own.Environment()
+	maps.Copy(names, b.Environment)
+	var drift []string
+	for _, name := range slices.Sorted(maps.Keys(names)) {
+		want, declared := b.Environment[name]
+		if value, found := have[name]; !declared || !found || value != want {
+			drift = append(drift, "environment "+name)
+		}
+	}
+	return drift
+}
+
+// EnvironmentText is the drop-in for the file's variables, and empty where there are none.
+func (b Base) EnvironmentText() string {
+	if len(b.Environment) == 0 {
+		return ""
+	}
+	return systemd.EnvironmentDropIn(b.Environment)
+}
+
+// InstallState reads the note that an install keeps on the host until it is done.
+func InstallState(unfinished string, member bool) plan.State {
+	switch {
+	case unfinished == Init:
+		return plan.HalfInitialised
+	case unfinished != "":
+		return plan.HalfJoined
+	case member:
+		return plan.Member
+	}
+	return plan.Empty
+}
+
+// InspectService notes how a member's service differs from the file, apart from its flags.
+func (b Base) InspectService(service host.Unit) {
+	facts := b.Facts
+	facts.Drift = append(facts.Drift, b.EnvironmentDrift(service)...)
+	facts.Down = !service.Running || b.Report.Has("restarting")
+	switch {
+	case b.Report.Has("restarting"):
+		facts.Drift = append(facts.Drift, "an earlier restart didn't finish")
+	case !service.Running:
+		facts.Notices = append(facts.Notices, service.Name+" is not running")
+	}
+}
+
+// CheckRole blocks a host that was installed in another role than the file gives it.
+func (b Base) CheckRole(installed config.Role) {
+	if installed != b.Role {
+		b.Facts.Block(plan.BlocksApply, fmt.Errorf("installed as %s, but the file says %s: correct `role`", installed, b.Role))
+	}
+}

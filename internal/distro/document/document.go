@@ -1,0 +1,133 @@
+// Package document reads and edits YAML whose shape another program defines.
+package document
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/nodectl/nodectl/config"
+)
+
+// Parse returns nil for text that is no document.
+func Parse(text string) config.Document {
+	var doc config.Document
+	if text == "" || yaml.Unmarshal([]byte(text), &doc) != nil {
+		return nil
+	}
+	return doc
+}
+
+// Render writes documents as one YAML stream.
+func Render(docs ...config.Document) string {
+	var rendered string
+	for _, doc := range docs {
+		text, _ := yaml.Marshal(doc) // The loader lets only plain data in.
+		rendered += "---\n" + string(text)
+	}
+	return rendered
+}
+
+// Clone copies a document, in the types that a parsed one has.
+func Clone(doc config.Document) config.Document {
+	if cloned := Parse(Render(doc)); cloned != nil {
+		return cloned
+	}
+	return config.Document{}
+}
+
+// Get returns the value at a path, or nil.
+func Get(doc config.Document, path ...string) any {
+	var value any = doc
+	for _, key := range path {
+		section, _ := value.(config.Document)
+		value = section[key]
+	}
+	return value
+}
+
+// Text returns the value at a path as a string, which is empty if there is none.
+func Text(doc config.Document, path ...string) string {
+	if value := Get(doc, path...); value != nil {
+		return fmt.Sprint(value)
+	}
+	return ""
+}
+
+// Number returns the integer at a path, or otherwise.
+func Number(doc config.Document, otherwise int, path ...string) int {
+	if n, err := strconv.Atoi(Text(doc, path...)); err == nil {
+		return n
+	}
+	return otherwise
+}
+
+// Put sets a value, making the sections on the way.
+func Put(doc config.Document, value any, path ...string) {
+	for _, key := range path[:len(path)-1] {
+		section, isSection := doc[key].(config.Document)
+		if !isSection {
+			section = config.Document{}
+			doc[key] = section
+		}
+		doc = section
+	}
+	doc[path[len(path)-1]] = value
+}
+
+// PutDefault sets a text that isn't empty where there is none yet.
+func PutDefault(doc config.Document, value string, path ...string) {
+	if value != "" && Get(doc, path...) == nil {
+		Put(doc, value, path...)
+	}
+}
+
+// Drop deletes the value at a path.
+func Drop(doc config.Document, path ...string) {
+	section, _ := Get(doc, path[:len(path)-1]...).(config.Document)
+	delete(section, path[len(path)-1])
+}
+
+// AddTo adds the texts that a list lacks.
+func AddTo(doc config.Document, texts []string, path ...string) {
+	list, _ := Get(doc, path...).([]any)
+	for _, item := range texts {
+		if item != "" && !slices.Contains(list, any(item)) {
+			list = append(list, item)
+		}
+	}
+	if len(list) > 0 {
+		Put(doc, list, path...)
+	}
+}
+
+// Texts returns the list at a path as strings.
+func Texts(doc config.Document, path ...string) []string {
+	list, _ := Get(doc, path...).([]any)
+	items := make([]string, len(list))
+	for i, item := range list {
+		items[i] = fmt.Sprint(item)
+	}
+	return items
+}
+
+// Differences names the paths at which two documents differ, and never their values, which may be secret.
+func Differences(prefix string, a, b config.Document) []string {
+	keys := slices.Concat(slices.Collect(maps.Keys(a)), slices.Collect(maps.Keys(b)))
+	slices.Sort(keys)
+	var paths []string
+	for _, key := range slices.Compact(keys) {
+		x, xIsSection := a[key].(config.Document)
+		y, yIsSection := b[key].(config.Document)
+		switch {
+		case (xIsSection || a[key] == nil) && (yIsSection || b[key] == nil):
+			paths = append(paths, Differences(prefix+key+".", x, y)...)
+		case Render(config.Document{key: a[key]}) != Render(config.Document{key: b[key]}):
+			paths = append(paths, prefix+key)
+		}
+	}
+	return paths
+}

@@ -1,0 +1,96 @@
+package k0s
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/nodectl/nodectl/config"
+	"github.com/nodectl/nodectl/internal/distro"
+	"github.com/nodectl/nodectl/internal/distro/document"
+	"github.com/nodectl/nodectl/internal/plan"
+)
+
+// ownSettings are the paths of the k0s config that differ from one controller to the next.
+func ownSettings() [][]string {
+	return [][]string{{"spec", "api", "address"}, {"spec", "storage", "etcd", "peerAddress"}}
+}
+
+func (k *k0s) runsEtcd(doc config.Document) bool {
+	return k.Role != config.Single && cmp.Or(document.Text(doc, "spec", "storage", "type"), "etcd") == "etcd" &&
+		document.Get(doc, "spec", "storage", "etcd", "externalCluster") == nil
+}
+
+// configDrift names where the host's config differs from the file's, other than in what is generated.
+// With dynamicConfig most of it lives in the cluster, and is inert: no restart would bring it into effect.
+func (k *k0s) configDrift() (drift, inert []string) {
+	if len(k.Cluster.K0s.Config) == 0 {
+		return nil, nil
+	}
+	have, want := specOf(document.Clone(document.Parse(k.Report["k0s-config"]))), specOf(k.configFor(nil, ""))
+	if !distro.IsTrue(k.installed().Value(dynamicConfig)) {
+		return document.Differences("config ", have, want), nil
+	}
+	drift = document.Differences("config ", takeNodeSettings(have), takeNodeSettings(want))
+	return drift, document.Differences("", have, want)
+}
+
+func specOf(doc config.Document) config.Document { return config.Document{"spec": doc["spec"]} }
+
+// takeNodeSettings moves out of doc the sections that k0s always reads from its file.
+func takeNodeSettings(doc config.Document) config.Document {
+	taken := config.Document{}
+	for _, section := range []string{"api", "network", "storage"} {
+		document.Put(taken, document.Get(doc, "spec", section), "spec", section)
+		document.Drop(doc, "spec", section)
+	}
+	return taken
+}
+
+// configFor is the file's config, or else the cluster's, with this controller's own
+// addresses. What was generated on the host before stays, so that adding a controller restarts no other.
+func (k *k0s) configFor(generatedNames []string, guessedAddress string) config.Document {
+	doc, current := document.Clone(k.Cluster.K0s.Config), document.Parse(k.Report["k0s-config"])
+	if len(doc) == 0 {
+		doc = k.sharedConfig()
+	}
+	document.PutDefault(doc, "k0s.k0sproject.io/v1beta1", "apiVersion")
+	document.PutDefault(doc, "ClusterConfig", "kind")
+
+	sans := []string{"spec", "api", "sans"}
+	declared := document.Texts(doc, sans...)
+	document.Drop(doc, sans...)
+	if k.Facts.State == plan.Member {
+		document.AddTo(doc, document.Texts(current, sans...), sans...)
+	}
+	document.AddTo(doc, slices.Concat(declared, generatedNames, []string{guessedAddress}), sans...)
+
+	api, peer := ownSettings()[0], ownSettings()[1]
+	private := cmp.Or(k.ClusterAddress(), guessedAddress)
+	if k.Facts.State == plan.Member {
+		// A member's peer address is part of its identity in etcd.
+		document.Drop(doc, peer...)
+		document.PutDefault(doc, document.Text(current, peer...), peer...)
+		document.PutDefault(doc, document.Text(current, api...), api...)
+		return doc
+	}
+	if k.runsEtcd(doc) && (private != "" || document.Get(doc, peer...) != nil) {
+		document.Put(doc, cmp.Or(private, k.Address()), peer...)
+	}
+	if document.Text(doc, "spec", "api", "onlyBindToAddress") == "true" {
+		document.PutDefault(doc, cmp.Or(private, k.Address()), api...)
+	}
+	return document.Clone(doc)
+}
+
+// sharedConfig is what a running controller has, without its own addresses.
+func (k *k0s) sharedConfig() config.Document {
+	for _, controller := range k.Controllers() {
+		if doc := document.Parse(controller.Report["k0s-config"]); doc != nil && controller.Facts.State == plan.Member {
+			for _, path := range ownSettings() {
+				document.Drop(doc, path...)
+			}
+			return doc
+		}
+	}
+	return config.Document{}
+}

@@ -1,0 +1,25 @@
+# Installs and starts the service, and prints the time at which it began.
+. k0s.sh
+: "${verb?}" "${token_path?}" "${token?}" "${backup?}" "${exec_start?}" "${written?}"
+trap 'rm -f -- "$token_path" "$backup"' EXIT
+activate "$k0s"
+configure
+[ -z "$written" ] || put /var/lib/nodectl/flags 644 "$written"
+if [ -n "$backup" ]; then quietly "$k0s" restore --data-dir "$data" --config-out - "$backup"; fi
+put "$data/nodectl-unfinished" 600 "$verb"
+[ -z "$token" ] || put "$token_path" 600 "$token"
+
+unit_file=/etc/systemd/system/$service
+if [ -e "$unit_file" ]; then systemctl stop "$service"; set -- --force "$@"; fi
+quietly "$k0s" install "$role" "$@"
+# k0s doesn't escape its arguments for systemd, so one with a quote, $ or % is put right.
+if [ -n "$exec_start" ]; then
+	put "$unit_file" 644 "$(EXEC_START=$exec_start awk '/^ExecStart=/ { $0 = ENVIRON["EXEC_START"] } 1' "$unit_file")
+"
+	systemctl daemon-reload
+fi
+began=$(date +%s%N)
+systemctl start "$service" || fail_with_log "$service" "k0s didn't start"
+come_up
+rm -- "$data/nodectl-unfinished"
+echo "$began"

@@ -1,0 +1,39 @@
+# The probe's part for k0s.
+. report.sh
+: "${k0s_data?}"
+
+k0s_config=/etc/k0s/k0s.yaml k0s_program=
+flag() { value=${1#*" $2"[= ]}; value=${value%% -*}; value=${value%% ;*}; }
+for k0s_unit in k0scontroller.service k0sworker.service; do
+	unit $k0s_unit
+	while IFS='=' read -r name text; do
+		case $name in
+		MainPID) if [ "$text" != 0 ]; then k0s_program=/proc/$text/exe; fi ;;
+		ExecStart)
+			case $text in *" --data-dir"[=\ ]*) flag "$text" --data-dir; k0s_data=$value ;; esac
+			case $text in *" --config"[=\ ]*) flag "$text" --config; k0s_config=$value ;; esac
+			value=${text#*path=}; k0s_program=${k0s_program:-${value%% ;*}}
+			;;
+		esac
+	done <<-END
+		$properties
+	END
+done
+
+file k0s-ca "$k0s_data/pki/ca.crt"
+mark k0s "$k0s_data/kubelet.conf"
+mark k0s "$k0s_data/pki/ca.key"
+line k0s-unfinished "$k0s_data/nodectl-unfinished"
+if wanted admin; then
+	file k0s-admin "$k0s_data/pki/admin.conf"
+	file k0s-config "$k0s_config"
+fi
+if wanted provision; then
+	upstream "$k0s_data/kubelet.conf"
+	if [ -n "$k0s_program" ] && [ -e "$k0s_program" ]; then
+		installed
+		# The ELF header and build ID tell programs apart, a hundred times faster than starting one.
+		say k0s-program "$k0s_program"
+		section k0s-fingerprint; head -c 8192 "$k0s_program" | cksum
+	fi
+fi

@@ -1,0 +1,134 @@
+package kubeadm
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/nodectl/nodectl/config"
+	"github.com/nodectl/nodectl/internal/distro"
+	"github.com/nodectl/nodectl/internal/distro/document"
+	"github.com/nodectl/nodectl/internal/host"
+)
+
+// The kinds of kubeadm's documents.
+const (
+	initConfiguration    = "InitConfiguration"
+	clusterConfiguration = "ClusterConfiguration"
+	joinConfiguration    = "JoinConfiguration"
+	upgradeConfiguration = "UpgradeConfiguration"
+	kubeletConfiguration = "KubeletConfiguration"
+	proxyConfiguration   = "KubeProxyConfiguration"
+)
+
+func ofKind(docs []config.Document, kind string) config.Document {
+	if i := slices.IndexFunc(docs, func(doc config.Document) bool { return doc["kind"] == kind }); i >= 0 {
+		return docs[i]
+	}
+	return nil
+}
+
+// userDocument starts from the user's document of a kind. What nodectl generates only fills its gaps.
+func (k *kubeadm) userDocument(kind string) config.Document {
+	spec := k.Cluster.Kubeadm
+	apiVersion := "kubeadm.k8s.io/v1beta4"
+	switch {
+	case kind == kubeletConfiguration:
+		apiVersion = "kubelet.config.k8s.io/v1beta1"
+	case kind == proxyConfiguration:
+		apiVersion = "kubeproxy.config.k8s.io/v1alpha1"
+	case strings.HasPrefix(spec.Version, "v1.30.") && kind != upgradeConfiguration:
+		apiVersion = "kubeadm.k8s.io/v1beta3"
+	}
+	doc := document.Clone(ofKind(spec.Config, kind))
+	doc["kind"] = kind
+	document.PutDefault(doc, apiVersion, "apiVersion")
+	return doc
+}
+
+// optional returns those of the kinds that the user has given.
+func (k *kubeadm) optional(kinds ...string) []config.Document {
+	var docs []config.Document
+	for _, kind := range kinds {
+		if ofKind(k.Cluster.Kubeadm.Config, kind) != nil {
+			docs = append(docs, k.userDocument(kind))
+		}
+	}
+	return docs
+}
+
+func (k *kubeadm) nodeDocument(kind string) config.Document {
+	doc := k.userDocument(kind)
+	document.Put(doc, strings.ToLower(cmp.Or(k.Hostname, k.Facts.NodeName)), "nodeRegistration", "name")
+	document.PutDefault(doc, k.criSocket(), "nodeRegistration", "criSocket")
+	if k.NoTaints || k.Role == config.Single {
+		document.Put(doc, []string{}, "nodeRegistration", "taints") // Left out, it means the control-plane taint.
+	}
+	return doc
+}
+
+func (k *kubeadm) initConfig(certificateKey string) string {
+	cluster := k.Cluster
+	node := k.nodeDocument(initConfiguration)
+	document.PutDefault(node, k.ClusterAddress(), "localAPIEndpoint", "advertiseAddress")
+	if certificateKey != "" {
+		node["certificateKey"] = certificateKey
+	}
+	if node["bootstrapTokens"] == nil {
+		node["bootstrapTokens"] = []config.Document{{"ttl": "1s"}} // kubeadm insists on one, and would give it a day.
+	}
+
+	shared := k.userDocument(clusterConfiguration)
+	shared["kubernetesVersion"] = cluster.Kubeadm.Version
+	document.PutDefault(shared, cluster.Kubeadm.Endpoint, "controlPlaneEndpoint")
+	document.AddTo(shared, k.SubjectNames(), "apiServer", "certSANs")
+	return document.Render(append([]config.Document{node, shared}, k.optional(kubeletConfiguration, proxyConfiguration)...)...)
+}
+
+func (k *kubeadm) joinConfig(token *distro.JoinToken) string {
+	node := k.nodeDocument(joinConfiguration)
+	// Discovery by token would wait, in steps of five seconds, for the cluster to sign for that token.
+	document.Drop(node, "discovery", "bootstrapToken")
+	document.Put(node, "/run/nodectl/discovery.yaml", "discovery", "file", "kubeConfigPath")
+	document.Put(node, token.Value, "discovery", "tlsBootstrapToken")
+	if k.Role.IsController() {
+		document.Put(node, token.CertificateKey, "controlPlane", "certificateKey")
+		document.PutDefault(node, k.ClusterAddress(), "controlPlane", "localAPIEndpoint", "advertiseAddress")
+	} else {
+		delete(node, "controlPlane")
+	}
+	return document.Render(node)
+}
+
+func discoveryKubeconfig(token *distro.JoinToken) string {
+	return document.Render(config.Document{
+		"apiVersion": "v1", "kind": "Config",
+		"clusters": []config.Document{{"name": "", "cluster": config.Document{"server": token.Server, "certificate-authority-data": []byte(token.CA)}}},
+	})
+}
+
+// clashingSetting names a setting in the user's documents that nodectl must own.
+func clashingSetting(docs []config.Document) string {
+	for _, clash := range [][]string{
+		{initConfiguration, "nodeRegistration", "name"},
+		{joinConfiguration, "nodeRegistration", "name"},
+		{kubeletConfiguration, "registerWithTaints"},
+	} {
+		if document.Get(ofKind(docs, clash[0]), clash[1:]...) != nil {
+			return strings.Join(clash, ".")
+		}
+	}
+	if len(document.Texts(ofKind(docs, joinConfiguration), "nodeRegistration", "taints")) > 0 {
+		return joinConfiguration + ".nodeRegistration.taints"
+	}
+	if strings.Contains(document.Render(docs...), strings.TrimPrefix(distro.RegisterTaints, "--")) {
+		return "the kubelet's " + distro.RegisterTaints
+	}
+	return ""
+}
+
+// configDigest covers the settings that shape the whole cluster when it is made.
+func configDigest(spec *config.Kubeadm) string {
+	return host.Digest(spec.Endpoint + document.Render(
+		ofKind(spec.Config, clusterConfiguration), ofKind(spec.Config, kubeletConfiguration), ofKind(spec.Config, proxyConfiguration)))
+}

@@ -1,0 +1,91 @@
+package kubeadm
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/hex"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/nodectl/nodectl/config"
+	"github.com/nodectl/nodectl/internal/distro"
+	"github.com/nodectl/nodectl/internal/host"
+)
+
+func (k *kubeadm) Install(ctx context.Context, job distro.Job) (time.Time, error) {
+	before := k.kubelet.Service
+	service, err := k.withExtraArgs(k.DroppedFlags(nil), k.declared())
+	if err != nil {
+		return time.Time{}, err
+	}
+	// Labels and taints that the host's flags hold already stay.
+	edited := *k
+	edited.kubelet.Service = service
+	flags := k.registered(service)
+	maps.Copy(flags, job.Flags)
+	if service, err = edited.withRegistration(flags); err != nil {
+		return time.Time{}, err
+	}
+
+	vars := host.Vars{"digest": "", "discovery": "", "server": "", "local_server": "https://localhost:" + strconv.Itoa(k.apiPort())}
+	if k.Role.IsController() {
+		vars["digest"] = configDigest(k.Cluster.Kubeadm)
+	}
+	var secrets []string
+	if token := job.Token; token != nil {
+		vars["verb"], vars["config"] = distro.Join, k.joinConfig(token)
+		vars["discovery"], vars["server"] = discoveryKubeconfig(token), token.Server
+		secrets = []string{token.Value, token.CertificateKey}
+	} else {
+		vars["verb"], vars["config"], vars["server"] = distro.Init, k.initConfig(""), k.endpointURL()
+	}
+	edits := slices.Concat(k.NoteFlags(distro.FlagNames(k.changeable())), host.Edits(before, service))
+	return host.ParseTime(k.Change(ctx, k.command("install", vars, edits...), secrets...))
+}
+
+// endpointURL is empty if the file has no endpoint.
+func (k *kubeadm) endpointURL() string {
+	if endpoint := k.Cluster.Kubeadm.Endpoint; endpoint != "" {
+		return "https://" + endpoint
+	}
+	return ""
+}
+
+// Prepare installs the container runtime, the programs and the kubelet's unit.
+func (k *kubeadm) Prepare(ctx context.Context) (bool, error) {
+	envFile := "/etc/default/kubelet"
+	if k.IsLike("rhel", "fedora", "centos") {
+		envFile = "/etc/sysconfig/kubelet"
+	}
+	_, unitErr := k.extraArgsFile()
+	keepsConfig := slices.ContainsFunc(k.Files, func(f config.File) bool { return f.Dst == containerdConfig })
+	_, err := k.Change(ctx, k.command("prepare", host.Vars{
+		"cni_archive": cniArchive, "crictl_archive": crictlArchive, "env_file": envFile, "environment": k.EnvironmentText(),
+		"needs_unit": host.Bool(unitErr != nil), "needs_runtime": host.Bool(k.managesRuntime()), "keeps_runtime_config": host.Bool(keepsConfig),
+	}))
+	return true, err
+}
+
+func (k *kubeadm) NewJoinToken(ctx context.Context, asController bool) (token *distro.JoinToken, err error) {
+	token = &distro.JoinToken{Server: host.ServerOf(k.Report["kubeadm-admin"]).String(), CA: k.Report["kubeadm-ca"]}
+	vars := host.Vars{"lifetime": distro.JoinTokenLifetime.String(), "config": ""}
+	if asController {
+		key := make([]byte, 32)
+		_, _ = rand.Read(key) // It never fails.
+		token.CertificateKey, token.Secrets = hex.EncodeToString(key), []string{"kubeadm-certs"}
+		vars["config"] = k.initConfig(token.CertificateKey)
+	}
+	if token.Value, err = k.Exec(ctx, k.command("token", vars), token.CertificateKey); err != nil {
+		return token, err
+	}
+	return token, token.AddSecretOf(token.Value)
+}
+
+func (k *kubeadm) Wipe(ctx context.Context) error {
+	// A unit that takes no extra arguments holds none of nodectl's.
+	service, _ := k.withExtraArgs(slices.Concat(k.DroppedFlags(nil), distro.FlagNames(k.declared()), []string{distro.NodeLabels, distro.RegisterTaints}), nil)
+	_, err := k.Change(ctx, k.command("wipe", host.Vars{}, host.Edits(k.kubelet.Service, service)...))
+	return err
+}

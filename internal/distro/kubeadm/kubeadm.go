@@ -1,0 +1,201 @@
+// Package kubeadm installs, upgrades and wipes hosts with kubeadm.
+package kubeadm
+
+import (
+	"cmp"
+	"context"
+	"embed"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"github.com/nodectl/nodectl/config"
+	"github.com/nodectl/nodectl/internal/argv"
+	"github.com/nodectl/nodectl/internal/distro"
+	"github.com/nodectl/nodectl/internal/distro/document"
+	"github.com/nodectl/nodectl/internal/host"
+	"github.com/nodectl/nodectl/internal/plan"
+	"github.com/nodectl/nodectl/internal/remote"
+)
+
+//go:embed scripts
+var scripts embed.FS
+
+var programVersion = regexp.MustCompile(`\s(v?\d+\.\d+\S*)`)
+
+const (
+	// oldestContainerd is the first to speak the v1 runtime interface, the only one that kubelets have.
+	oldestContainerd = "1.6.0"
+)
+
+// Distribution is kubeadm.
+type Distribution struct{}
+
+// Name implements [distro.Distribution].
+func (Distribution) Name() string { return "kubeadm" }
+
+// Probe implements [distro.Distribution].
+func (Distribution) Probe(*config.Host) remote.Command {
+	return remote.Command{Script: host.Script(scripts, "probe")}
+}
+
+// Detect implements [distro.Distribution].
+func (Distribution) Detect(report host.Report) distro.Presence {
+	if report.Has("kubeadm") || report.Has("kubeadm-unfinished") {
+		return distro.Configured
+	}
+	return distro.Absent
+}
+
+// Inspect implements [distro.Distribution].
+func (Distribution) Inspect(base distro.Base) distro.Host {
+	k := &kubeadm{base, base.Report.Unit(distro.KubeletUnit)}
+	k.inspect()
+	return k
+}
+
+// DefaultVersion returns nothing, because spec.kubeadm always names a version.
+func (Distribution) DefaultVersion(context.Context, *config.Cluster, []*config.Host) (string, error) {
+	return "", nil
+}
+
+// kubeadm is a host that runs kubeadm, or is to.
+type kubeadm struct {
+	distro.Base
+	kubelet host.Unit
+}
+
+func (k *kubeadm) Unit() string { return distro.KubeletUnit }
+
+func (k *kubeadm) Etcd() host.EtcdAccess {
+	return host.EtcdAccess{
+		Marker: "/etc/kubernetes/manifests/etcd.yaml", CA: "/etc/kubernetes/pki/etcd/ca.crt",
+		ClientPair: "/etc/kubernetes/pki/etcd/healthcheck-client", PeerPair: "/etc/kubernetes/pki/etcd/peer",
+	}
+}
+
+// InspectVersion does nothing, because the Node reports the version.
+func (k *kubeadm) InspectVersion(context.Context) error { return nil }
+
+func (k *kubeadm) API() (distro.API, bool) {
+	api, found := distro.APIOf(k.Snapshot, k.Report["kubeadm-admin"])
+	// Only a certificate that nodectl asked for is sure to hold the address that SSH uses.
+	if spec := k.Cluster.Kubeadm; spec != nil && spec.Endpoint == "" && k.Report.Has("kubeadm-digest") && api.Public == "https://"+api.Local {
+		api.Public = "https://" + api.Direct
+	}
+	return api, found
+}
+
+// command returns one of this package's scripts, with the variable that they all take.
+func (k *kubeadm) command(name string, vars host.Vars, args ...string) remote.Command {
+	vars["bin"] = k.bin()
+	return remote.Command{Script: host.Script(scripts, name), Vars: vars, Args: args}
+}
+
+func (k *kubeadm) inspect() {
+	r, facts, spec := k.Report, k.Facts, k.Cluster.Kubeadm
+	facts.State = distro.InstallState(r["kubeadm-unfinished"], r.Has("kubeadm"))
+	facts.ClusterID = plan.ClusterID([]byte(r["kubeadm-ca"]))
+	facts.Controller = r.Has("apiserver")
+	if facts.State != plan.Member {
+		facts.NodeName = cmp.Or(k.declared().Value(distro.HostnameOverride), facts.NodeName)
+		facts.WipesFirst = facts.State != plan.Empty
+		if spec != nil {
+			k.checkInstall()
+		}
+		return
+	}
+	command := argv.Parse(k.kubelet.Command())
+	facts.NodeName = cmp.Or(command.Value(distro.HostnameOverride), facts.NodeName)
+	facts.Flags, k.NodeIP = k.registered(k.kubelet.Service), command.Value(distro.NodeIP)
+	_, facts.FlagsErr = k.extraArgsFile()
+	if spec == nil {
+		return
+	}
+	k.InspectService(k.kubelet)
+	switch {
+	case !facts.Controller:
+		k.CheckRole(config.Worker)
+	case !k.Role.IsController():
+		k.CheckRole(config.Controller)
+	}
+	facts.Drift = append(facts.Drift, k.flagDrift()...)
+	if digest := r["kubeadm-digest"]; digest != "" && digest != configDigest(spec) {
+		facts.Notices = append(facts.Notices,
+			"spec.kubeadm.config or endpoint has changed since this controller was installed, and kubeadm reads them only then")
+	}
+}
+
+// declared is the kubelet flags that the file asks for, other than labels and taints.
+func (k *kubeadm) declared() argv.Flags {
+	own := argv.Flags(k.InstallFlags)
+	nested := argv.Parse(strings.Fields(own.Value(argv.KubeletExtraArgs)))
+	return k.KubeletFlags(slices.Concat(own.Without(argv.KubeletExtraArgs), nested), k.ClusterAddress())
+}
+
+// changeable leaves out the kubelet's name, which is in its certificate and which no restart can change.
+func (k *kubeadm) changeable() argv.Flags { return k.declared().Without(distro.HostnameOverride) }
+
+func (k *kubeadm) flagDrift() []string {
+	return slices.Concat(distro.DifferingFlags(argv.Parse(k.kubelet.Command()), k.changeable()), k.DroppedFlags(distro.FlagNames(k.changeable())))
+}
+
+// bin is the directory of the kubelet, where kubeadm and kubectl go too.
+func (k *kubeadm) bin() string {
+	if command := k.kubelet.ExecStart(); len(command) > 0 && path.Base(command[0]) == "kubelet" && path.IsAbs(command[0]) {
+		return path.Dir(command[0])
+	}
+	return "/usr/local/bin"
+}
+
+func (k *kubeadm) checkInstall() {
+	docs := k.Cluster.Kubeadm.Config
+	if k.Facts.State == plan.Empty {
+		k.CheckPorts(k.ports()...)
+	}
+	if k.HasSwap() && k.declared().Value("--fail-swap-on") != "false" && document.Text(ofKind(docs, kubeletConfiguration), "failSwapOn") != "false" {
+		k.BlockInstall("swap is on, which stops the kubelet: turn it off, or set failSwapOn: false in a KubeletConfiguration under spec.kubeadm.config")
+	}
+	runtime, _ := version.ParseGeneric(host.Capture(programVersion, k.Report["containerd"]))
+	switch {
+	case !k.managesRuntime():
+	case runtime != nil && runtime.LessThan(version.MustParseGeneric(oldestContainerd)):
+		k.BlockInstall("containerd %s is too old for Kubernetes %s: upgrade it to %s or later", runtime, k.Cluster.Kubeadm.Version, oldestContainerd)
+	case runtime == nil && !k.IsLike("debian", "ubuntu", "rhel", "fedora", "centos"):
+		k.BlockInstall("it has no containerd, and is not a Debian, Ubuntu or RHEL-family system, on which nodectl can install it")
+	}
+	k.Facts.RestartsRuntime = k.managesRuntime() && k.Report.Has("containers")
+	if setting := clashingSetting(docs); setting != "" {
+		k.BlockInstall("spec.kubeadm.config sets %s, which nodectl's flags would override: use hostname and taints.install", setting)
+	}
+}
+
+func (k *kubeadm) ports() []int {
+	if !k.Role.IsController() {
+		return []int{10250}
+	}
+	ports := []int{k.apiPort(), 10250, 10257, 10259}
+	if document.Get(ofKind(k.Cluster.Kubeadm.Config, clusterConfiguration), "etcd", "external") == nil {
+		ports = append(ports, 2379, 2380)
+	}
+	return ports
+}
+
+func (k *kubeadm) apiPort() int {
+	return document.Number(ofKind(k.Cluster.Kubeadm.Config, initConfiguration), 6443, "localAPIEndpoint", "bindPort")
+}
+
+// managesRuntime is false where the file names another container runtime than containerd.
+func (k *kubeadm) managesRuntime() bool { return strings.Contains(k.criSocket(), "containerd") }
+
+func (k *kubeadm) criSocket() string {
+	docs := k.Cluster.Kubeadm.Config
+	return cmp.Or(
+		k.declared().Value("--container-runtime-endpoint"),
+		document.Text(ofKind(docs, initConfiguration), "nodeRegistration", "criSocket"),
+		document.Text(ofKind(docs, joinConfiguration), "nodeRegistration", "criSocket"),
+		"unix:///run/containerd/containerd.sock")
+}

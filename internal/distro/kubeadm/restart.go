@@ -1,0 +1,86 @@
+package kubeadm
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strconv"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/nodectl/nodectl/internal/argv"
+	"github.com/nodectl/nodectl/internal/distro"
+	"github.com/nodectl/nodectl/internal/distro/document"
+	"github.com/nodectl/nodectl/internal/host"
+	"github.com/nodectl/nodectl/internal/remote"
+)
+
+func (k *kubeadm) Restart(ctx context.Context, job distro.Job) (time.Time, error) {
+	var changed []string
+	if len(k.flagDrift()) > 0 {
+		names := distro.FlagNames(k.changeable())
+		service, err := k.withExtraArgs(k.DroppedFlags(names), k.changeable())
+		if err != nil {
+			return time.Time{}, err
+		}
+		changed = slices.Concat(host.Edits(k.kubelet.Service, service), k.NoteFlags(names))
+	}
+	verb := ""
+	switch {
+	case job.First:
+		verb = "apply"
+	case job.Version != "":
+		verb = "node"
+	}
+	return host.ParseTime(k.Change(ctx, k.command("restart", host.Vars{
+		"verb": verb, "version": job.Version, "config": document.Render(k.optional(upgradeConfiguration)...),
+		"new_environment": host.Bool(k.newEnvironment()), "environment": k.EnvironmentText(),
+	}, changed...)))
+}
+
+// newEnvironment also holds after an unfinished restart, which may have written the variables and restarted nothing.
+func (k *kubeadm) newEnvironment() bool {
+	return len(k.EnvironmentDrift(k.kubelet)) > 0 || k.Report.Has("restarting")
+}
+
+// Settled asks the new kubelet itself. One of a new minor version starts etcd and the API server
+// afresh a few seconds after its Node is Ready, and until then the API still shows the old ones.
+func (k *kubeadm) Settled(ctx context.Context) error {
+	port := document.Number(document.Parse(k.Report["kubelet-config"]), 10250, "port")
+	out, err := k.Link.Run(ctx, remote.Command{
+		// The kubelet signs its own certificate, and is on this very host.
+		Script: `pair=/etc/kubernetes/pki/apiserver-kubelet-client; curl -gfsSk --noproxy '*' -m 5 --cert $pair.crt --key $pair.key "$url"`,
+		Vars:   host.Vars{"url": "https://" + net.JoinHostPort(k.kubeletAddress(), strconv.Itoa(port)) + "/pods"},
+	})
+	var pods corev1.PodList
+	if err == nil {
+		err = json.Unmarshal(out, &pods)
+	}
+	if err != nil {
+		return fmt.Errorf("asking the kubelet for its pods: %w", err)
+	}
+	unsettled := errors.New("the kubelet runs no control plane yet")
+	for _, pod := range pods.Items {
+		if pod.Labels["tier"] != "control-plane" || pod.Annotations["kubernetes.io/config.source"] != "file" {
+			continue
+		}
+		if !slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue }) {
+			return fmt.Errorf("%s is not ready", pod.Name)
+		}
+		unsettled = nil
+	}
+	return unsettled
+}
+
+func (k *kubeadm) kubeletAddress() string {
+	address := cmp.Or(argv.Parse(k.kubelet.Command()).Value("--address"), document.Text(document.Parse(k.Report["kubelet-config"]), "address"))
+	if address == "" || net.ParseIP(address).IsUnspecified() {
+		return "localhost"
+	}
+	return address
+}

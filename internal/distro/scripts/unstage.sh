@@ -1,2 +1,0 @@
-# Takes back staged programs.
-for program; do rm -f -- "$program.staged"; done

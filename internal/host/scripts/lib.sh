@@ -1,0 +1,83 @@
+# Functions for the scripts that run on a host.
+. log.sh
+
+fail() { printf '%s\n' "$*" >&2; exit 1; }
+
+# quietly COMMAND...: shows output only on failure, and keeps it off a connection that may be gone.
+quietly() {
+	output=$("$@" 2>&1 </dev/null 9>&-) || fail "$1 failed: $(printf '%s\n' "$output" | tail -n 15)"
+}
+
+# beside PATH: sets target to the real file, and draft to a name next to it.
+beside() {
+	target=$(readlink -m -- "$1")
+	draft=${target%/*}/.${target##*/}.nodectl
+	rm -f -- "$draft"
+}
+
+# commit: makes the draft the target, in one step.
+commit() { sync -- "$draft" && mv -fT -- "$draft" "$target"; }
+discard() { rm -f -- "$draft"; fail "$*"; }
+
+# put PATH MODE TEXT: replaces a file. One that exists keeps its owner, mode and context.
+put() {
+	beside "$1"
+	if [ -e "$target" ]; then
+		cp --attributes-only --preserve=all -- "$target" "$draft"
+	else
+		install -D -m "$2" /dev/null "$draft"
+	fi && printf %s "$3" >"$draft" && commit && return
+	discard "can't write $1"
+}
+
+# edit [PATH OLD NEW]...: replaces files that still hold what the plan was made from.
+edit() {
+	while [ $# -gt 0 ]; do
+		[ "$(if [ -e "$1" ]; then cat -- "$1"; fi; echo .)" = "$2." ] || fail "$1 changed after the plan was made: run again"
+		put "$1" 644 "$3"
+		shift 3
+	done
+}
+
+# activate PATH: puts a staged program in its place.
+activate() {
+	[ -e "$1.staged" ] || return 0
+	mv -fT -- "$1.staged" "$1"
+	if command -v restorecon >/dev/null; then restorecon "$1"; fi
+}
+
+# packages NAME...: installs from the system's repositories.
+packages() {
+	if command -v apt-get >/dev/null; then
+		export DEBIAN_FRONTEND=noninteractive
+		quietly apt-get update
+		quietly apt-get install -y --no-install-recommends -o DPkg::Lock::Timeout=120 -o Dpkg::Options::=--force-confold "$@"
+	elif command -v dnf >/dev/null; then
+		quietly dnf install -y "$@"
+	else
+		fail "install $* on this host: it has neither apt-get nor dnf"
+	fi
+}
+
+# set_environment UNIT TEXT: writes the drop-in that holds the file's environment, or with no text removes it.
+set_environment() {
+	set -- "/etc/systemd/system/$1.d/nodectl-environment.conf" "$2"
+	if [ -n "$2" ]; then put "$1" 600 "$2"; elif [ -e "$1" ]; then rm "$1"; fi
+}
+
+# forget_service: drops the notes on a service that is wiped. Those on files stay, as the files do.
+forget_service() { rm -f /var/lib/nodectl/flags /var/lib/nodectl/restarting; }
+
+fail_with_log() { fail "$2; $(log_tail "$1")"; }
+
+# await UNIT SECONDS CHECK...: waits for a check to pass, for as long as the unit's process lives.
+await() {
+	unit=$1 tries=$(($2 * 10))
+	shift 2
+	pid=$(systemctl show -p MainPID --value "$unit")
+	until "$@" >/dev/null 2>&1; do
+		[ -d "/proc/$pid" ] || fail_with_log "$unit" "$unit stopped"
+		[ $((tries -= 1)) -gt 0 ] || fail_with_log "$unit" "$unit didn't come up in time"
+		sleep 0.1
+	done
+}

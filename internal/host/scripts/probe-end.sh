@@ -1,0 +1,25 @@
+# Ends the probe with the facts that provisioning needs.
+# The arguments are pairs: a declared file, and the note that says which URL it came from.
+. report.sh
+
+if wanted provision; then
+	file written /var/lib/nodectl/flags
+	section addresses; ip -o addr show scope global || :
+	if [ -e /proc/sys/kernel/arch ]; then line arch /proc/sys/kernel/arch; else section arch; uname -m; fi
+	if ! wanted installed; then
+		file os-release /usr/lib/os-release
+		file os-release /etc/os-release
+		file swaps /proc/swaps
+		section listening; grep -hs ' 0A ' /proc/net/tcp /proc/net/tcp6 || :
+		section routes; ip -o route show scope global || :
+	fi
+	while [ $# -gt 0 ]; do
+		if [ -f "$1" ]; then
+			section "stat $1"; stat -L -c '%a %U %u %G %g' -- "$1"; sha256sum <"$1"
+			line "origin $1" "$2"
+		fi
+		shift 2
+	done
+	section clock; date +%s
+fi
+section end
