@@ -26,7 +26,7 @@ linters:
         config:
           files: ["**/config/*.go"]
           list-mode: lax
-          allow: [github.com/nodectl/nodectl/config, github.com/nodectl/nodectl/internal/argv, github.com/nodectl/nodectl/internal/outline]
+          allow: [github.com/nodectl/nodectl/config, github.com/nodectl/nodectl/internal/argv]
           deny: [{pkg: github.com/nodectl/nodectl, desc: config is plain data}]
         pure:
           files: ["**/internal/plan/*.go", "**/internal/importer/*.go", "**/internal/argv/*.go", "!$test"]
@@ -37,7 +37,7 @@ linters:
             - {pkg: os, desc: these packages do no I/O}
             - {pkg: net/http, desc: these packages do no I/O}
         leaves:
-          files: ["**/internal/systemd/*.go", "**/internal/argv/*.go", "**/internal/await/*.go", "**/internal/memo/*.go", "**/internal/outline/*.go", "!$test"]
+          files: ["**/internal/systemd/*.go", "**/internal/argv/*.go", "**/internal/await/*.go", "**/internal/memo/*.go", "!$test"]
           deny: [{pkg: github.com/nodectl/nodectl, desc: these packages know nothing of the rest}]
         edges:
           files: ["**/internal/kube/*.go", "**/internal/view/*.go", "**/internal/remote/*.go", "!$test"]

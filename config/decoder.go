@@ -22,7 +22,7 @@ type decoder struct {
 	// halted is set once a limit is passed. No more work is done after that.
 	halted bool
 
-	anchors map[*yaml.Node]extent
+	trees *TreeChecker
 	// shared holds the nodes that an alias can reach.
 	shared map[*yaml.Node]bool
 	memo   map[any]any
@@ -30,22 +30,17 @@ type decoder struct {
 	keyFaults   map[keyUse]string
 	sharedPairs map[sectionPair][]Entry
 
-	// written holds the shared nodes that a document has already.
-	written map[*yaml.Node]bool
-	used
+	// copies and substituted count against the limits.
+	copies, substituted int
 }
-
-// used is how much of the limits is spent.
-type used struct{ copies, aliased, substituted int }
 
 func newDecoder(environ Environ) *decoder {
 	return &decoder{
 		environ:     environ,
 		problems:    map[Problem]bool{},
 		warnings:    map[Problem]bool{},
-		anchors:     map[*yaml.Node]extent{},
+		trees:       NewTreeChecker(),
 		shared:      map[*yaml.Node]bool{},
-		written:     map[*yaml.Node]bool{},
 		memo:        map[any]any{},
 		keyFaults:   map[keyUse]string{},
 		sharedPairs: map[sectionPair][]Entry{},
@@ -73,7 +68,9 @@ func (d *decoder) haltf(pos Position, format string, args ...any) {
 }
 
 func (d *decoder) warnf(pos Position, format string, args ...any) {
-	d.warnings[Problem{pos, printable(fmt.Sprintf(format, args...))}] = true
+	if len(d.warnings) < maxProblems {
+		d.warnings[Problem{pos, printable(fmt.Sprintf(format, args...))}] = true
+	}
 }
 
 func listed(set map[Problem]bool) Problems { return Problems(slices.Collect(maps.Keys(set))).sorted() }

@@ -10,7 +10,17 @@ import (
 )
 
 func documentShape() shape[Document] {
-	return shape[Document]{&schema{Type: orNull("object")}, (*decoder).document}
+	return shape[Document]{&schema{Type: orNull("object")}, func(d *decoder, n *yaml.Node) Document {
+		if !d.canExpand(n) {
+			return nil
+		}
+		return d.document(n)
+	}}
+}
+
+// canExpand reports whether a value stays within the limit on aliases when they are expanded.
+func (d *decoder) canExpand(n *yaml.Node) bool {
+	return d.withinLimit(d.trees.CheckAliases(d.source.Name, n))
 }
 
 func (d *decoder) document(n *yaml.Node) Document {
@@ -24,14 +34,12 @@ func (d *decoder) document(n *yaml.Node) Document {
 // jsonValue builds a value of the types that Kubernetes' unstructured objects hold.
 func (d *decoder) jsonValue(n *yaml.Node) any {
 	n = follow(n)
-	d.countRepeat(n, 1)
 	switch {
 	case d.halted || isNull(n):
 		return nil
 	case n.Kind == yaml.MappingNode:
 		doc := Document{}
 		for _, p := range d.pairs(n) {
-			d.countRepeat(p.key, 0)
 			doc[p.key.Value] = d.jsonValue(p.value)
 		}
 		return doc
@@ -99,6 +107,7 @@ func mergeDocuments(low, high Document) Document {
 func (d *decoder) addDocument(c *Cluster, n *yaml.Node) {
 	apiVersion, kind := d.header(n)
 	switch {
+	case !d.canExpand(n):
 	case strings.HasPrefix(apiVersion, "kubeadm.k8s.io/"):
 		d.errorf(d.pos(n), "kubeadm's %s is no API object; move it to spec.kubeadm.config", kind)
 	case !strings.HasPrefix(apiVersion, "k0s.k0sproject.io/") || !strings.EqualFold(kind, "ClusterConfig"):
@@ -136,8 +145,8 @@ func (d *decoder) addObject(c *Cluster, n *yaml.Node) {
 
 // addManifestFiles reads spec.manifests, each file once.
 func (d *decoder) addManifestFiles(c *Cluster, paths []placed[string]) {
-	defer func(source Source, before used) { d.source, d.used, d.verbatim = source, before, false }(d.source, d.used)
-	d.used, d.verbatim = used{}, true
+	defer func(source Source) { d.source, d.verbatim = source, false }(d.source)
+	d.verbatim = true
 	var sources []Source
 	seen, room := map[string]bool{}, MaxSize
 	for _, path := range paths {
@@ -163,13 +172,15 @@ func (d *decoder) addManifestFiles(c *Cluster, paths []placed[string]) {
 			sources, room = append(sources, source), room-len(source.Data)
 		}
 	}
-	if !d.admit(sources) {
+	if !d.withinLimit(CheckSize(sources, MaxSyntax)) {
 		return
 	}
 	for _, d.source = range sources {
 		documents, _ := d.parse()
 		for _, n := range documents {
-			d.addManifest(c, n)
+			if d.canExpand(n) {
+				d.addManifest(c, n)
+			}
 		}
 	}
 }

@@ -58,7 +58,11 @@ func (s section) appendItem(d *decoder, entries []Entry, n *yaml.Node) []Entry {
 			section
 			item *yaml.Node
 		}
-		return append(entries, once(d, use{s, n}, func() []Entry { return s.decodeItem(d, nil, n) })...)
+		shared := once(d, use{s, n}, func() []Entry { return s.decodeItem(d, nil, n) })
+		if !d.countCopies(d.pos(n), len(shared)) {
+			return nil
+		}
+		return append(entries, shared...)
 	}
 	return s.decodeItem(d, entries, n)
 }
@@ -106,11 +110,11 @@ func isSpelledOut(pairs []pair) bool {
 
 // appendText reads key=value. Labels and taints can't hold a comma, so one separates several.
 func (s section) appendText(d *decoder, entries []Entry, pos Position, text string) []Entry {
-	for more := true; more; {
-		item := text
-		if more = false; s.kind != Annotation {
-			item, text, more = strings.Cut(text, ",")
-		}
+	items := []string{text}
+	if s.kind != Annotation && strings.Contains(text, ",") && d.countCopies(pos, strings.Count(text, ",")) {
+		items = strings.Split(text, ",")
+	}
+	for _, item := range items {
 		if strings.TrimSpace(item) == "" {
 			continue
 		}

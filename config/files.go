@@ -51,7 +51,7 @@ func filesShape(defs definitions) shape[[]File] {
 			return lists[0]
 		}
 		for _, files := range lists {
-			if d.spend(pos, len(files)); d.halted {
+			if !d.countCopies(pos, len(files)) {
 				return nil
 			}
 		}
@@ -71,7 +71,11 @@ func (e fileEntry) expand(d *decoder, hasData bool) ([]File, error) {
 	if strings.HasSuffix(e.Dst, "/") && e.dstDir == "" {
 		e.Dst, e.dstDir = "", e.Dst
 	}
+	// Each file gets its own copy of the destination.
+	cost := 1 + (len(e.Dst)+len(e.dstDir)+len(e.name))/bytesPerCopy
 	switch {
+	case !d.countCopies(e.Pos, cost):
+		return nil, nil
 	case hasData == (e.Src != ""):
 		return nil, errors.New("an entry of files needs either src or data")
 	case e.SHA256 != "" && !isURL(e.Src):
@@ -99,6 +103,9 @@ func (e fileEntry) expand(d *decoder, hasData bool) ([]File, error) {
 	}
 	if len(found.matches) > 1 && e.Dst != "" {
 		return nil, fmt.Errorf("src names %d files and dst one; use dstDir", len(found.matches))
+	}
+	if !d.countCopies(e.Pos, cost*len(found.matches)) {
+		return nil, nil
 	}
 	files := make([]File, len(found.matches))
 	for i, m := range found.matches {

@@ -41,7 +41,7 @@ func (d *decoder) splitFlags(items []placed[string]) []placed[string] {
 	var flags []placed[string]
 	for _, item := range items {
 		// Aliases can make many hosts split one long text.
-		if d.spend(item.pos, len(item.value)/32); d.halted {
+		if !d.countCopies(item.pos, len(item.value)/32+strings.Count(item.value, " ")+strings.Count(item.value, ",")) {
 			return nil
 		}
 		words, err := shellWords(item.value)

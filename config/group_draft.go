@@ -87,6 +87,9 @@ type groupDraft struct {
 func (d *decoder) draftGroups(entries []placed[patch[level]]) (inOrder []*groupDraft, byName map[string]*groupDraft) {
 	byName = map[string]*groupDraft{}
 	for _, entry := range entries {
+		if !d.countCopies(entry.pos, levelCost) {
+			break
+		}
 		own := new(level).lay(d, entry.value)
 		group := own.group
 		group.Pos, group.HostSettings = entry.pos, hostSettings(entry.value, own)
@@ -102,7 +105,7 @@ func (d *decoder) draftGroups(entries []placed[patch[level]]) (inOrder []*groupD
 		default:
 			byName[group.Name] = &groupDraft{Group: &group, settings: entry.value, declared: own.declared}
 			inOrder = append(inOrder, byName[group.Name])
-			d.spend(group.Pos, own.declared.total((*stack[Entry]).len))
+			d.countCopies(group.Pos, own.declared.total((*stack[Entry]).len))
 		}
 	}
 	return inOrder, byName

@@ -35,7 +35,7 @@ func (d *decoder) draftHost(entry placed[patch[level]], l *level, groups []*Grou
 		h.flags, h.environment, h.files, h.hooks = l.flags, l.environment, l.files, l.hooks
 	}
 	copies := h.flags.cost() + h.environment.cost() + h.files.cost() + h.hooks.cost()
-	d.spend(h.Pos, copies+h.declared.total((*stack[Entry]).cost))
+	d.countCopies(h.Pos, copies+h.declared.total((*stack[Entry]).cost))
 	return h
 }
 

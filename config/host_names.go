@@ -11,22 +11,22 @@ import (
 type endpoint struct {
 	address string
 	port    int
-	// via tells apart equal private addresses behind different bastions.
-	via string
+	// The rest tell apart equal private addresses that are reached by different routes.
+	bastions, configPath, proxyJump, proxyCommand string
 }
 
 func (t Transport) endpoint() endpoint {
 	switch {
 	case t.SSH != nil:
 		port, _ := strconv.Atoi(t.SSH.Options["Port"])
-		e := endpoint{address: strings.ToLower(t.SSH.Address), port: cmp.Or(t.SSH.Port, port, 22), via: t.SSH.Options["ProxyJump"]}
+		e := endpoint{address: strings.ToLower(t.SSH.Address), port: cmp.Or(t.SSH.Port, port, 22), proxyJump: t.SSH.Options["ProxyJump"]}
 		for hop := t.SSH.Bastion; hop != nil; hop = hop.Bastion {
-			e.via += hop.Address + " " + strconv.Itoa(cmp.Or(hop.Port, 22)) + " "
+			e.bastions += hop.Address + " " + strconv.Itoa(cmp.Or(hop.Port, 22)) + " "
 		}
 		return e
 	case t.OpenSSH != nil:
 		o := t.OpenSSH
-		return endpoint{strings.ToLower(o.Address), cmp.Or(o.Port, 22), o.ConfigPath + o.Options["ProxyJump"] + o.Options["ProxyCommand"]}
+		return endpoint{strings.ToLower(o.Address), cmp.Or(o.Port, 22), "", o.ConfigPath, o.Options["ProxyJump"], o.Options["ProxyCommand"]}
 	case t.Localhost:
 		return endpoint{address: "localhost"}
 	}

@@ -10,6 +10,9 @@ import (
 func (d *decoder) resolve(c *Cluster, draft *clusterDraft) {
 	defaults := &lineage{level: new(level).lay(d, draft.defaults), next: map[*groupDraft]*lineage{}}
 	groups, groupsByName := d.draftGroups(draft.groups)
+	if !d.countCopies(draft.distroPos, levelCost*len(draft.hosts)) {
+		return
+	}
 	hosts := make([]hostDraft, len(draft.hosts))
 	var scratch level // large, so one serves every host
 	for i, entry := range draft.hosts {
@@ -46,13 +49,10 @@ type lineage struct {
 	next   map[*groupDraft]*lineage
 }
 
-// levelCost is about how many entries would fill the memory of one level.
-const levelCost = 10
-
 // inherit follows a host's groups from the defaults, and works each sequence out once.
 func (d *decoder) inherit(from *lineage, names []placed[string], groups map[string]*groupDraft) *lineage {
 	for _, name := range names {
-		if d.spend(name.pos, 1); d.halted {
+		if !d.countCopies(name.pos, 1) {
 			break
 		}
 		switch g := groups[name.value]; {
@@ -68,7 +68,7 @@ func (d *decoder) inherit(from *lineage, names []placed[string], groups map[stri
 			d.errorf(name.pos, "group %s is listed twice; keep one", g.Name)
 		default:
 			g.used = true
-			d.spend(name.pos, levelCost+len(from.groups))
+			d.countCopies(name.pos, levelCost+len(from.groups))
 			from.next[g] = &lineage{new(*from.level).lay(d, g.settings), slices.Concat(from.groups, []*Group{g.Group}), map[*groupDraft]*lineage{}}
 			from = from.next[g]
 		}

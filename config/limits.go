@@ -1,59 +1,70 @@
 package config
 
 import (
-	"fmt"
+	"errors"
+	"strings"
 
 	"gopkg.in/yaml.v3"
 )
 
-// MaxSize bounds the bytes of all sources together, and of all manifests together.
-const MaxSize = 64 << 20
-
 const (
-	// maxValues bounds the time of a skim, and the memory of a parse, where a value takes
-	// about 170 bytes however short its text is.
-	maxValues = 10_000_000
-	// An anchor or a tag, and an alias, add this many values, which take about as long to skim.
-	// Among many anchors, looking one up misses the processor's caches.
-	propertyCost, aliasCost = 2, 9
-	// maxAnchors bounds the memory of a skim.
-	maxAnchors = 200_000
-	maxDepth   = 100
-	// maxCopies bounds the entries that aliases and inheritance copy. What
-	// is only shared costs nothing.
-	maxCopies = 10_000_000
-	// maxAliased bounds the values that aliases add to documents, which are
-	// handed on expanded.
-	maxAliased = 500_000
-	// textPerValue is how many bytes of a text count as one more value there.
-	textPerValue = 128
-	// maxProblems is where a file stops being worth a full report.
+	// maxCopies limits the entries that aliases and inheritance copy. An entry takes about
+	// bytesPerCopy bytes. What hosts share without a change is not copied.
+	maxCopies    = 10_000_000
+	bytesPerCopy = 100
+	// levelCost is the memory of one host, group or bastion, counted in entries.
+	levelCost = 10
+	// maxProblems limits the problems, and the warnings, that one load reports.
 	maxProblems = 1000
+	// maxMessage limits the bytes of one problem, which may repeat text from the file.
+	maxMessage = 2000
 )
 
-var (
-	errTooLarge    = fmt.Errorf("the input is larger than %d MiB", MaxSize>>20)
-	errTooMany     = fmt.Errorf("the input has more than %d keys and values, where an alias counts as %d", maxValues, 1+aliasCost)
-	errTooAnchored = fmt.Errorf("the input has more than %d anchors; keep those that an alias refers to", maxAnchors)
-	errTooDeep     = fmt.Errorf("values are nested more than %d levels deep", maxDepth)
-	errTooCopied   = fmt.Errorf("aliases and inheritance copy more than %d entries; put shared labels in defaults or a group, where they aren't copied", maxCopies)
-	errTooAliased  = fmt.Errorf("aliases add more than %d values to the documents; write them with fewer", maxAliased)
-)
-
-func (d *decoder) spend(pos Position, copies int) {
+// countCopies adds to the number of copied entries, and reports whether loading can go on.
+func (d *decoder) countCopies(pos Position, copies int) bool {
 	if d.copies += copies; d.copies > maxCopies {
-		d.haltf(pos, "%v", errTooCopied)
+		d.haltf(pos, "aliases and inheritance copy more than %d entries; put shared labels in defaults or a group, where they aren't copied", maxCopies)
 	}
+	return !d.halted
 }
 
-// countRepeat counts a node that an alias writes out again, in case the skim missed it.
-func (d *decoder) countRepeat(n *yaml.Node, values int) {
-	switch {
-	case d.written[n]:
-		if d.aliased += values + len(n.Value)/textPerValue; d.aliased > maxAliased {
-			d.haltf(d.pos(n), "%v", errTooAliased)
+// withinLimit reports whether a check of a limit passed, and stops loading if it did not.
+func (d *decoder) withinLimit(err error) bool {
+	if problem, failed := errors.AsType[Problem](err); failed {
+		d.haltf(problem.Pos, "%s", problem.Message)
+	}
+	return !d.halted
+}
+
+// parse returns the documents of the current source that aren't empty, and whether it is valid YAML.
+func (d *decoder) parse() ([]*yaml.Node, bool) {
+	roots, err := Parse(d.source)
+	if problem, failed := errors.AsType[Problem](err); failed {
+		d.errorf(problem.Pos, "%s", problem.Message)
+		return nil, false
+	}
+	var documents []*yaml.Node
+	for _, root := range roots {
+		if !d.withinLimit(d.trees.CheckNesting(d.source.Name, root)) {
+			return nil, false
 		}
-	case d.shared[n]:
-		d.written[n] = true
+		d.markShared(root, false)
+		if root = follow(root); !isNull(root) {
+			documents = append(documents, root)
+		}
+	}
+	return documents, true
+}
+
+// markShared notes the nodes that an alias can reach, and refuses custom tags.
+func (d *decoder) markShared(n *yaml.Node, anchored bool) {
+	if n.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(n.Tag, "!!") {
+		d.errorf(d.pos(n), "YAML reads a word that starts with ! as a tag; put the value in quotes")
+	}
+	if anchored = anchored || n.Anchor != ""; anchored {
+		d.shared[n] = true
+	}
+	for _, child := range n.Content {
+		d.markShared(child, anchored)
 	}
 }

@@ -106,82 +106,84 @@ func pastALimit() []badFile {
 	return []badFile{
 		{"spec: " + strings.Repeat("[", 200) + strings.Repeat("]", 200), "f:1:107: values are nested more than 100"},
 		{"spec:\n" + strings.Repeat("- ", 200), "f:2:201: values are nested more than 100"},
+		{"spec: " + strings.Repeat("[", 100_000), "nested more than 100"},
 		{chain, "f:101:15: values are nested more than 100"},
 		{bomb("[a]", "[%[2]s]") + inSpec("k0s: {config: {a: *a11}}"), "aliases add more than"},
-		{"x-a: &a [" + strings.Repeat("a, ", 1000) + "]\n" + strings.Repeat(object+"data: ["+strings.Repeat("*a, ", 100)+"]\n", 6), "aliases add more than"},
+		{"x-a: &a [" + strings.Repeat("a, ", 1000) + "]\n" + strings.Repeat(object+"data: ["+strings.Repeat("*a, ", 100)+"]\n", 11), "aliases add more than"},
 		{bomb("[a]", "[%[2]s]") + inSpec("k0s: {config: {<<: {a: *a11}}}"), "aliases add more than"},
 		{bomb("[a]", "[%[2]s]") + "x-b: &b {apiVersion: v1}\n--- {<<: *b, a: *a11}", "aliases add more than"},
 		{bomb("[a]", "[%[2]s]") + "--- {apiVersion: $V, a: *a11}", "aliases add more than"},
 		{"x-a: &a " + longText + "\n" + inSpec("k0s: {config: {a: ["+strings.Repeat("*a, ", 100)+"]}}"), "aliases add more than"},
 		{"x-a: &a " + longText + "\n" + inSpec("k0s: {config: {a: ["+strings.Repeat("{*a : b}, ", 100)+"]}}"), "aliases add more than"},
 		{"x-a: &a\n  ? " + longText + "\n" + inSpec("k0s: {config: {a: ["+strings.Repeat("*a, ", 100)+"]}}"), "aliases add more than"},
-		{bomb("{a: b}", "{<<: [%[2]s]}"), "copy more than"},
+		{"x-a: &a {apiVersion: v1, kind: List, items: [{a: " + longText + "}]}\n" + strings.Repeat("--- {<<: *a}\n", 100), "aliases add more than"},
+		{"x-a: &a {" + repeat(4000, "k%d: v, ") + "}\n" + onNode("labels: {<<: ["+strings.Repeat("*a, ", 4000)+"]}"), "copy more than"},
+		{"x-a: &a " + longText + "\n" + onK0s("files: ["+repeat(2000, "{data: a, dst: f%d, dstDir: *a}, ")+"]"), "copy more than"},
+		{"x-a: &a {hostname: a}\n" + inSpec("hosts: ["+strings.Repeat("*a,", 1_000_001)+"]"), "copy more than"},
 		{fleet(4000, 4000, mergingHost), "copy more than"},
 		{fleet(4000, 4000, "    - {hostname: n%d, labels: [*big, a=b]}\n"), "copy more than"},
-		{"x-a: &a " + strings.Repeat("a=b,", 4000) + "\nx-b: [" + strings.Repeat("*a, ", 4000) + "]", "copy more than"},
+		{"x-a: &a " + strings.Repeat("a=b,", 4000) + "\n" + onNode("labels: ["+strings.Repeat("*a, ", 4000)+"]"), "copy more than"},
 	}
 }
 
-func TestLimitsAreCheckedBeforeAnythingIsParsed(t *testing.T) {
-	large := Source{Name: "large", Data: []byte(fleet(10_000, 1, typicalHost))}
-	for _, bad := range append(pastALimit(), badFile{"spec: " + strings.Repeat("[", 100_000), "nested more than 100"}) {
-		for _, data := range [][]byte{[]byte(bad.text), []byte(inUTF16(bad.text, binary.LittleEndian))} {
-			cost := allocated(func() {
-				_, err := Load([]Source{large, {Name: "f", Data: data}}, nil)
-				require.ErrorContains(t, err, bad.want)
-			})
-			require.Less(t, cost, uint64(2*(len(large.Data)+len(data))), "a parse takes twenty times the text: %s", bad.want)
-		}
+func TestFilesPastALimitAreRefused(t *testing.T) {
+	for i, bad := range pastALimit() {
+		_, err := tryLoad(bad.text, "V=v1")
+		require.ErrorContains(t, err, bad.want, i)
 	}
+	_, err := tryLoad(fleet(2000, 1, "    - {hostname: n%d, bad: 1}\n"))
+	require.ErrorContains(t, err, "stopped after 1000 problems")
 }
 
-func TestLimitsHoldWhereTheSkimStops(t *testing.T) {
-	for _, bad := range pastALimit() {
-		sources := []Source{{Data: []byte("x-stop: [?]]\n" + bad.text)}} // no YAML, but yaml.v3 takes it
-		require.NoError(t, new(skimmer).skim(sources))
-		_, err := Load(sources, Environ{"V": "v1"})
-		_, want, _ := strings.Cut(bad.want, " ") // The line is another.
-		require.ErrorContains(t, err, want)
-	}
-}
-
-func TestAnObjectBeforeTheClusterIsBlamed(t *testing.T) {
-	large := fleet(10_000, 1, typicalHost)
-	cost := allocated(func() {
-		_, err := tryLoad(bomb("[a]", "[%[2]s]") + "apiVersion: v1\n---\n" + large)
-		require.ErrorContains(t, err, "f:13:13: aliases add more than")
-	})
-	require.Less(t, cost, uint64(4*len(large)))
-}
-
-func TestLimits(t *testing.T) {
-	for _, bad := range []badFile{
+func TestSizeIsCheckedBeforeParsing(t *testing.T) {
+	files := []badFile{
 		{strings.Repeat("#", MaxSize+1), "larger than 64 MiB"},
 		{"\xff\xfe" + strings.Repeat("\x22\x6f", MaxSize/3+1), "larger than 64 MiB"}, // as UTF-8
-		{"[" + strings.Repeat("a,", maxValues), "more than 10000000 keys and values"},
-		{"[&a a," + strings.Repeat("*a,", 1_000_000), "more than 10000000 keys and values"},
-		{"[" + repeat(maxAnchors+1, "&a%d , ") + "]", "more than 200000 anchors"},
-		{fleet(6000, 2000, "    - {hostname: n%d, labels: [apply: *big, apply: &own [a=b]]}\n"), "copy more than"},
-		{fleet(2000, 1, "    - {hostname: n%d, bad: 1}\n"), "stopped after 1000 problems"},
-	} {
+		{inUTF16("["+strings.Repeat("a,", MaxSyntax), binary.LittleEndian), "too many keys and values"},
+		{"# a\n%TAG !a! tag:example.com\n---\nspec:", "f:2:1: %TAG directives"},
+	}
+	for _, item := range []string{"- a\n", "-\n", "-\r", "-\u2028", "a: b\n", "?\n", "---\n", "#\n\n"} {
+		files = append(files, badFile{strings.Repeat(item, MaxSyntax+1), "too many keys and values"})
+	}
+	for _, bad := range files {
 		sources := []Source{{Name: "f", Data: []byte(bad.text)}}
 		cost := allocated(func() {
 			_, err := Load(sources, nil)
 			require.ErrorContains(t, err, bad.want)
 		})
-		require.Less(t, cost, uint64(200<<20), bad.want)
+		require.Less(t, cost, uint64(8*len(bad.text)+1<<20), "parsing takes at least twenty times the text: %s", bad.want)
 	}
+}
+
+// FuzzSyntaxCount checks the claim that makes the count a limit on memory.
+func FuzzSyntaxCount(f *testing.F) {
+	for _, text := range []string{"[?,?,a: b]", "{a,b}", "- - -\n-\u0085-", "? \n? ", "a:\n b:\n---\n---", "- &a\n- *a : !b"} {
+		f.Add(text)
+	}
+	var nodes func(all []*yaml.Node) int
+	nodes = func(all []*yaml.Node) int {
+		count := len(all)
+		for _, n := range all {
+			count += nodes(n.Content)
+		}
+		return count
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		roots, _ := Parse(Source{Data: []byte(text)})
+		// The 3 is for the first document, and for a dash that ends the text.
+		require.LessOrEqual(t, nodes(roots), 2*countSyntax(decodeText([]byte(text)))+3)
+	})
 }
 
 func TestFilesAtALimitOpen(t *testing.T) {
 	list := func(items int, item string) string { return "[" + strings.Repeat(item+", ", items) + "]" }
 	for name, text := range map[string]string{
-		"depth":    "x-a: " + strings.Repeat("[", maxDepth) + strings.Repeat("]", maxDepth),
-		"copies":   "x-a: &a " + strings.Repeat(",a", 10_000)[1:] + ",\nx-b: " + list(maxCopies/10_000, "*a"),
-		"aliased":  "x-a: &a " + list(999, "a") + "\n---\n{apiVersion: v1, kind: A, metadata: {name: a}, a: " + list(maxAliased/1000, "*a") + "}",
-		"merged":   "x-a: &a {a: " + list(998, "a") + "}\n" + repeat(maxAliased/1000, "--- {<<: *a, apiVersion: v1, kind: A, metadata: {name: a%d}}\n"),
-		"no alias": "x-a:\n--- &a {apiVersion: v1, kind: A, metadata: {name: a}, a: " + list(maxAliased, "a") + "}",
-		"anchors":  "x-a: " + list(maxAnchors, "&a a"),
+		"depth":         "x-a: " + strings.Repeat("[", maxDepth) + strings.Repeat("]", maxDepth),
+		"merge bomb":    bomb("{a: b}", "{<<: [%[2]s]}") + onNode("labels: *a11"),
+		"merging hosts": fleet(5000, 200, mergingHost),
+		"aliased":       "x-a: &a " + list(999, "a") + "\n---\n{apiVersion: v1, kind: A, metadata: {name: a}, a: " + list(maxAliased/1000, "*a") + "}",
+		"merged":        "x-a: &a {a: " + list(997, "a") + "}\n" + repeat(maxAliased/1000, "--- {<<: *a, apiVersion: v1, kind: A, metadata: {name: a%d}}\n"),
+		"no alias":      "x-a:\n--- &a {apiVersion: v1, kind: A, metadata: {name: a}, a: " + list(maxAliased, "a") + "}",
 		// What hosts share isn't written out, whatever the header says.
 		"header":    "apiVersion: 'nodectl/v1'\n" + fleet(1000, 1000, sharingHost),
 		"variable":  "apiVersion: ${UNSET:-nodectl/v1}\n" + fleet(1000, 1000, sharingHost),
@@ -193,15 +195,16 @@ func TestFilesAtALimitOpen(t *testing.T) {
 	}
 }
 
-func TestManifestsAreCheckedBeforeAnyIsParsed(t *testing.T) {
-	large := repeat(20_000, "--- {apiVersion: v1, kind: A, metadata: {name: a%d}}\n")
-	dir := writeTree(t, map[string]string{"c.yaml": inSpec("manifests: [m]"), "m/a.yaml": large, "m/b.yaml": "apiVersion: v1\n" + bomb("[a]", "[%[2]s]")})
-	cost := allocated(func() {
+func TestManifestFilesHaveTheSameLimits(t *testing.T) {
+	for want, text := range map[string]string{
+		"aliases add more than":    "apiVersion: v1\n" + bomb("[a]", "[%[2]s]"),
+		"too many keys and values": strings.Repeat("- a\n", MaxSyntax+1),
+	} {
+		dir := writeTree(t, map[string]string{"c.yaml": inSpec("manifests: [m.yaml]"), "m.yaml": text})
 		_, err := loadPaths(nil, filepath.Join(dir, "c.yaml"))
-		require.ErrorContains(t, err, "b.yaml:8:")
-		require.ErrorContains(t, err, "aliases add more than")
-	})
-	require.Less(t, cost, uint64(4*len(large)))
+		require.ErrorContains(t, err, "m.yaml:1:1: ")
+		require.ErrorContains(t, err, want)
+	}
 }
 
 func FuzzLoad(f *testing.F) {

@@ -41,7 +41,7 @@ type document struct {
 
 // sortDocuments parses the sources and tells the cluster's document from the others.
 func (d *decoder) sortDocuments(sources []Source) (own document, others []document) {
-	if !d.admit(sources) {
+	if !d.withinLimit(CheckSize(sources, MaxSyntax)) {
 		return document{}, nil
 	}
 	complete := true

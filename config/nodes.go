@@ -13,7 +13,7 @@ type pair struct{ key, value *yaml.Node }
 // pairs lists a mapping's entries with its merge keys carried out: its own keys
 // win, and then those of the earlier alias.
 func (d *decoder) pairs(n *yaml.Node) []pair {
-	if d.shared[n] {
+	if d.shared[n] || slices.ContainsFunc(n.Content, isMerge) {
 		return once(d, n, func() []pair { return d.mergePairs(n) })
 	}
 	return d.mergePairs(n)
@@ -48,6 +48,9 @@ func (d *decoder) mergePairs(n *yaml.Node) []pair {
 			continue
 		}
 		inherited := d.pairs(source)
+		if !d.countCopies(d.pos(n), len(inherited)) {
+			return nil
+		}
 		pairs = slices.Grow(pairs, len(inherited))
 		for _, p := range inherited {
 			if seen[p.key.Value] != nil {
@@ -79,7 +82,7 @@ func (d *decoder) lookup(n *yaml.Node, key string) *yaml.Node {
 func (d *decoder) is(n *yaml.Node, kind yaml.Kind, want string) bool {
 	switch {
 	case isNull(n) || n.Kind == kind:
-	case wideSpace.MatchString(n.Value):
+	case WideSpace.MatchString(n.Value):
 		d.errorf(d.pos(n), "there is a no-break or wide space after the colon; use a plain one")
 	case n.Kind == yaml.MappingNode && len(n.Content) > 0 && n.Content[0].Kind == yaml.MappingNode:
 		d.errorf(d.pos(n), "%s", templateProblem)

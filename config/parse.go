@@ -13,34 +13,17 @@ import (
 	"gopkg.in/yaml.v3"
 )
 
-// admit reports whether the sources are within the limits that show before parsing.
-func (d *decoder) admit(sources []Source) bool {
-	skimmer := skimmer{onlyObjects: d.verbatim}
-	if problem, found := errors.AsType[Problem](skimmer.skim(sources)); found {
-		d.haltf(problem.Pos, "%s", problem.Message)
-	}
-	return !d.halted
-}
-
-// parse returns the documents of the current source that aren't empty, and
-// whether all of it could be read.
-func (d *decoder) parse() ([]*yaml.Node, bool) {
-	var documents []*yaml.Node
-	for stream := yaml.NewDecoder(bytes.NewReader(d.source.Data)); ; {
+// Parse returns the root node of each document in a source. The error is a [Problem].
+func Parse(source Source) ([]*yaml.Node, error) {
+	var roots []*yaml.Node
+	for stream := yaml.NewDecoder(bytes.NewReader(source.Data)); ; {
 		var document yaml.Node
 		if err := stream.Decode(&document); errors.Is(err, io.EOF) {
-			return documents, true
+			return roots, nil
 		} else if err != nil {
-			d.syntaxError(err)
-			return nil, false
+			return nil, syntaxProblem(source, err)
 		}
-		root := document.Content[0]
-		if d.survey(root, 0, false); d.halted {
-			return nil, false
-		}
-		if root = follow(root); !isNull(root) {
-			documents = append(documents, root)
-		}
+		roots = append(roots, document.Content[0])
 	}
 }
 
@@ -48,17 +31,18 @@ var (
 	lineOfError   = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
 	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced`)
 	tabIndent     = regexp.MustCompile(`(?m)^[ -]*\t`)
-	wideSpace     = regexp.MustCompile(`(?m)^[ -]*(?:\w+:)?[\x{a0}\x{2000}-\x{200b}\x{3000}]`)
+	// WideSpace matches a no-break or wide space where YAML needs a plain one.
+	WideSpace = regexp.MustCompile(`(?m)^[ -]*(?:\w+:)?[\x{a0}\x{2000}-\x{200b}\x{3000}]`)
 )
 
-// syntaxError adds what yaml.v3 leaves out: often the place, and always the fix.
-func (d *decoder) syntaxError(err error) {
-	pos, message := Position{d.source.Name, 1, 1}, err.Error()
+// syntaxProblem explains an error of the YAML parser, which gives no fix and often no position.
+func syntaxProblem(source Source, err error) Problem {
+	pos, message := Position{source.Name, 1, 1}, err.Error()
 	if m := lineOfError.FindStringSubmatch(message); m != nil {
 		line, _ := strconv.Atoi(m[1])
 		pos.Line, message = max(line, 1), m[2]
 	}
-	text := d.source.text()
+	text := decodeText(source.Data)
 	at := func(offset int) Position { return positionAt(pos.File, text, max(offset, 0)) }
 	// The line that yaml.v3 names can be a little off.
 	near := func(re *regexp.Regexp) (Position, bool) {
@@ -75,21 +59,30 @@ func (d *decoder) syntaxError(err error) {
 		return found, found.Line <= pos.Line+2
 	}
 
-	if strings.Contains(message, "UTF-") || strings.Contains(message, "control characters") || strings.Contains(message, "Unicode character") {
-		d.errorf(at(strings.IndexFunc(text, isUnreadable)), "this is not UTF-8 text, or it holds a control character; save the file as UTF-8")
+	if strings.Contains(message, "exceeded max depth") {
+		message = errTooDeep.Error()
+	} else if strings.Contains(message, "UTF-") || strings.Contains(message, "control characters") || strings.Contains(message, "Unicode character") {
+		pos, message = at(strings.IndexFunc(text, isUnreadable)), "this is not UTF-8 text, or it has a control character; save the file as UTF-8"
 	} else if m := unknownAnchor.FindStringSubmatch(message); m != nil {
-		d.errorf(at(strings.Index(text, "*"+m[1])), "this alias has no anchor before it; define one, or put a value that starts with * in quotes")
+		pos, message = at(strings.Index(text, "*"+m[1])), "this alias has no anchor before it; define one, or put a value that starts with * in quotes"
 	} else if found, ok := near(tabIndent); ok {
-		d.errorf(found, "YAML can't be indented with tabs; use spaces")
-	} else if found, ok := near(wideSpace); ok {
-		d.errorf(found, "this is a no-break or wide space; use a plain one")
+		pos, message = found, "YAML can't be indented with tabs; use spaces"
+	} else if found, ok := near(WideSpace); ok {
+		pos, message = found, "this is a no-break or wide space; use a plain one"
 	} else if fence := strings.Index("\n"+text, "\n```"); fence >= 0 {
-		d.errorf(at(fence), "this is a Markdown fence; remove the lines that start with ```")
+		pos, message = at(fence), "this is a Markdown fence; remove the lines that start with ```"
 	} else {
-		d.errorf(pos, "invalid YAML at or near this line: %s; check the indentation, and put values with special characters in straight quotes", message)
+		message = "invalid YAML at or near this line: " + message + "; check the indentation, and put values with special characters in straight quotes"
 	}
+	return Problem{Pos: pos, Message: message}
 }
 
 func isUnreadable(r rune) bool {
 	return r == utf8.RuneError || unicode.IsControl(r) && !unicode.IsSpace(r)
+}
+
+func positionAt(file, text string, offset int) Position {
+	before := text[:offset]
+	lineStart := strings.LastIndexByte(before, '\n') + 1
+	return Position{file, strings.Count(before, "\n") + 1, utf8.RuneCountInString(before[lineStart:]) + 1}
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf8"
 )
 
 // Position is a place in a file. Line and Column start at 1.
@@ -13,12 +12,6 @@ type Position struct {
 	File   string
 	Line   int
 	Column int
-}
-
-func positionAt(file, text string, offset int) Position {
-	before := text[:offset]
-	lineStart := strings.LastIndexByte(before, '\n') + 1
-	return Position{file, strings.Count(before, "\n") + 1, utf8.RuneCountInString(before[lineStart:]) + 1}
 }
 
 func (p Position) String() string { return fmt.Sprintf("%s:%d:%d", p.File, p.Line, p.Column) }

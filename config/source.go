@@ -1,13 +1,11 @@
 package config
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -22,12 +20,10 @@ type Source struct {
 	Data []byte
 }
 
-// text is the content as UTF-8, without a byte-order mark. It ends just past MaxSize.
-func (s Source) text() string {
-	var text strings.Builder
-	text.Grow(min(len(s.Data)*3/2, MaxSize+1)) // UTF-16 can grow by half.
-	_, _ = io.CopyN(&text, transform.NewReader(bytes.NewReader(s.Data), unicode.BOMOverride(transform.Nop)), MaxSize+1)
-	return text.String()
+// decodeText returns UTF-8 or UTF-16 text as UTF-8, without a byte-order mark. The parser reports invalid text.
+func decodeText(data []byte) string {
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	return string(text)
 }
 
 // Read reads files, globs and the YAML files under directories, each once. The path - is stdin.
@@ -64,7 +60,7 @@ func Read(paths []string, stdin io.Reader, extensions ...string) ([]Source, erro
 }
 
 func readSource(path string, stdin io.Reader, room int) (Source, error) {
-	source, reader, size := Source{Name: "<stdin>"}, stdin, int64(room)
+	source, reader := Source{Name: "<stdin>"}, stdin
 	if path != "-" {
 		file, err := os.Open(path)
 		if err != nil {
@@ -74,13 +70,11 @@ func readSource(path string, stdin io.Reader, room int) (Source, error) {
 		source, reader = Source{Name: path}, file
 		// A pipe, as <(command) gives, has no directory of its own.
 		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
-			source.Dir, size = filepath.Dir(path), min(info.Size(), size)
+			source.Dir = filepath.Dir(path)
 		}
 	}
-	// A buffer that had to grow would take three times the memory. What stays unused of this one takes none.
-	data := bytes.NewBuffer(make([]byte, 0, size+2*bytes.MinRead))
-	_, err := data.ReadFrom(io.LimitReader(reader, int64(room)+1))
-	if source.Data = data.Bytes(); err == nil && len(source.Data) > room {
+	data, err := io.ReadAll(io.LimitReader(reader, int64(room)+1))
+	if source.Data = data; err == nil && len(data) > room {
 		err = errTooLarge
 	}
 	if err != nil {

@@ -57,7 +57,7 @@ func checkBuiltInOption(s setting) (setting, error) {
 // overlayOptions returns the inherited options with a level's own set over them.
 // Names ignore case, as in ssh. An empty value unsets the option.
 func (d *decoder) overlayOptions(pos Position, inherited map[string]string, own []setting) map[string]string {
-	if d.spend(pos, len(inherited)+len(own)); d.halted {
+	if !d.countCopies(pos, len(inherited)+len(own)) {
 		return nil
 	}
 	latest := map[string]setting{}

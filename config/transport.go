@@ -41,12 +41,15 @@ func transportFields(defs definitions) []field[level] {
 		with("options", "ssh_config options for this host. They override ssh_config.", place(settings(checkBuiltInOption)), func(d *decoder, s *SSH, options placed[[]setting]) {
 			s.Options = d.overlayOptions(options.pos, s.Options, options.value)
 		}),
-		with("bastion", "A host to connect through.", bastion, func(_ *decoder, s *SSH, p patch[SSH]) {
+		with("bastion", "A host to connect through.", place(bastion), func(d *decoder, s *SSH, p placed[patch[SSH]]) {
+			if !d.countCopies(p.pos, levelCost) {
+				return
+			}
 			var inherited SSH
 			if s.Bastion != nil {
 				inherited = *s.Bastion
 			}
-			s.Bastion = new(p.over(inherited))
+			s.Bastion = new(p.value.over(inherited))
 		}),
 	))
 
@@ -91,7 +94,10 @@ var (
 	zonePattern    = regexp.MustCompile(`^[\w.-]*$`)
 )
 
-const userRule = "a user name, without spaces or a leading dash"
+const (
+	userRule   = "a user name, without spaces or a leading dash"
+	maxAddress = 253
+)
 
 // checkAddress is strict because ssh hands the address on to a ProxyCommand's shell.
 func checkAddress(_ *decoder, text string) (string, error) {
@@ -99,6 +105,8 @@ func checkAddress(_ *decoder, text string) (string, error) {
 		return strings.Trim(text, "[]"), nil
 	}
 	switch {
+	case len(text) > maxAddress:
+		return "", fmt.Errorf("this address is longer than the %d characters that a DNS name may have", maxAddress)
 	case addressPattern.MatchString(text):
 		return text, nil
 	case strings.ContainsAny(text, "@:"):

@@ -11,6 +11,9 @@ import (
 
 // printable keeps a message on one line and the terminal out of the file's reach.
 func printable(message string) string {
+	if len(message) > maxMessage {
+		message = message[:maxMessage] + "..."
+	}
 	return strings.Map(func(r rune) rune {
 		if unicode.IsPrint(r) {
 			return r

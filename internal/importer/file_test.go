@@ -149,7 +149,8 @@ func TestBadInput(t *testing.T) {
 		"{\n\"a\": 1,\n}":           "JSON document 1: line 3",
 		`{"nodegroup": {`:           "unexpected EOF",
 		"a: [":                      "YAML document 1",
-		"&a\nitems: [*a]":           "list inside a list",
+		"&a\nitems: [*a]":           "inside the value that it refers to",
+		"items: [{items: [{}]}]":    "list inside a list",
 		`{"terraform_version": "1.9.0", "resources": []}`:                       "terraform show -json",
 		`{"nodegroupName": "a"} {"nodegroupName": "a", "labels": {"k": "v"}}`:   "described twice",
 		`{"nodegroupName": "a b"}`:                                              `left out group "a b"`,
@@ -169,8 +170,8 @@ func TestInputPastALimit(t *testing.T) {
 		return "{" + text + "}"
 	}
 	for want, input := range map[string]string{
-		"f:2:2005: aliases add more":     "x: &a " + keys(1000) + "\nitems: [" + strings.Repeat("*a, ", 1000) + "]",
-		"f:1:102: values are nested":     strings.Repeat("[", 200),
+		"f:1:1: aliases add more":        "x: &a " + keys(1000) + "\nitems: [" + strings.Repeat("*a, ", 1000) + "]",
+		"f:1:103: values are nested":     "a: " + strings.Repeat("[", 200) + strings.Repeat("]", 200),
 		"line 2: this map has more than": "kind: InstanceGroup\nspec: {nodeLabels: " + keys(maxKeys+1) + "}",
 	} {
 		_, err := FromFiles(config.Source{Name: "f", Data: []byte(input)})

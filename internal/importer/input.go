@@ -20,12 +20,12 @@ import (
 // FromFiles converts kops InstanceGroups, the output of aws eks describe-nodegroup
 // or that of terraform show -json. It knows them by their content.
 func FromFiles(sources ...config.Source) (Result, error) {
-	if err := config.CheckLimits(sources); err != nil {
+	if err := config.CheckSize(sources, maxJSONSyntax); err != nil {
 		return Result{}, err
 	}
-	var in input
+	in := input{trees: config.NewTreeChecker()}
 	for _, source := range sources {
-		if err := in.read(source.Data); err != nil {
+		if err := in.read(source); err != nil {
 			// Decoders quote the input, which must not reach a terminal as it is.
 			words := strings.FieldsFunc(err.Error(), func(r rune) bool { return r == ' ' || !strconv.IsPrint(r) })
 			return Result{}, fmt.Errorf("%s: %s", source.Name, strings.Join(words, " "))
@@ -45,6 +45,7 @@ func FromFiles(sources ...config.Source) (Result, error) {
 // input gathers what the documents say.
 type input struct {
 	file
+	trees *config.TreeChecker
 	pools []pool
 	// A kops group can't be worked out until its Cluster, which may come later, is known.
 	kopsGroups, kopsClusters []kopsObject
@@ -72,7 +73,7 @@ func (d *document) UnmarshalYAML(n *yaml.Node) error {
 	if n.Kind == yaml.ScalarNode {
 		d.decode = nil
 	}
-	return checkWidth(n)
+	return nil
 }
 
 // maxKeys bounds a YAML map, since yaml.v3 compares each of its keys with every other.
@@ -90,14 +91,37 @@ func checkWidth(n *yaml.Node) error {
 	return nil
 }
 
-func (in *input) read(data []byte) error {
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+// maxJSONSyntax is higher than the limit for YAML, because JSON is decoded without building a tree.
+const maxJSONSyntax = 3 * config.MaxSyntax
+
+// yamlDocuments returns a function that decodes the next document of a source, if that is within the limits.
+func (in *input) yamlDocuments(source config.Source) func(into any) error {
+	stream := yaml.NewDecoder(bytes.NewReader(source.Data))
+	return func(into any) error {
+		var n yaml.Node
+		if err := stream.Decode(&n); err != nil {
+			return err
+		}
+		if err := in.trees.CheckNesting(source.Name, &n); err != nil {
+			return err
+		}
+		if err := errors.Join(in.trees.CheckAliases(source.Name, &n), checkWidth(&n)); err != nil {
+			return err
+		}
+		return n.Decode(into)
+	}
+}
+
+func (in *input) read(source config.Source) error {
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), source.Data)
 	if err != nil {
 		return fmt.Errorf("read the input as text: %w", err)
 	}
-	format, next := "YAML", yaml.NewDecoder(bytes.NewReader(data)).Decode
+	format, next := "YAML", in.yamlDocuments(source)
 	if start := bytes.TrimSpace(data); bytes.HasPrefix(start, []byte("{")) || bytes.HasPrefix(start, []byte("[")) {
 		format, next = "JSON", json.NewDecoder(bytes.NewReader(data)).Decode
+	} else if err := config.CheckSize([]config.Source{source}, config.MaxSyntax); err != nil {
+		return err
 	}
 	for number := 1; ; number++ {
 		var doc document

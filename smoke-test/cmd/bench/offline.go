@@ -31,7 +31,7 @@ func (b *bench) offline(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := b.refusals(ctx); err != nil {
+	if err := b.limits(ctx); err != nil {
 		return err
 	}
 	return b.race("start-up", 5*b.rounds,
