@@ -26,8 +26,16 @@ linters:
         config:
           files: ["**/config/*.go"]
           list-mode: lax
+          allow: [github.com/nodectl/nodectl/config/internal/wording, github.com/nodectl/nodectl/internal/argv]
+          deny:
+            - {pkg: github.com/nodectl/nodectl, desc: config is plain data}
+            - {pkg: gopkg.in/yaml.v3, desc: config is plain data}
+            - {pkg: os, desc: config is plain data}
+        loader:
+          files: ["**/config/loader/*.go", "**/config/yamlfile/*.go", "**/config/internal/wording/*.go"]
+          list-mode: lax
           allow: [github.com/nodectl/nodectl/config, github.com/nodectl/nodectl/internal/argv]
-          deny: [{pkg: github.com/nodectl/nodectl, desc: config is plain data}]
+          deny: [{pkg: github.com/nodectl/nodectl, desc: loading a file needs only its data types}]
         pure:
           files: ["**/internal/plan/*.go", "**/internal/importer/*.go", "**/internal/argv/*.go", "!$test"]
           list-mode: lax

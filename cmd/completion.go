@@ -9,7 +9,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/nodectl/nodectl/config"
+	"github.com/nodectl/nodectl/config/loader"
+	"github.com/nodectl/nodectl/config/yamlfile"
 	"github.com/nodectl/nodectl/internal/view"
 )
 
@@ -117,11 +118,11 @@ func declaredNames(system System, words []string) (names []string) {
 			path = words[i+1]
 		}
 	}
-	sources, err := config.Read([]string{path}, strings.NewReader(""))
+	sources, err := yamlfile.Read([]string{path}, strings.NewReader(""))
 	if err != nil {
 		return nil
 	}
-	cluster, err := config.Load(sources, system.Environ)
+	cluster, err := loader.Load(sources, system.Environ)
 	if err != nil {
 		return nil
 	}

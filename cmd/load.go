@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/nodectl/nodectl/config"
+	"github.com/nodectl/nodectl/config/loader"
+	"github.com/nodectl/nodectl/config/yamlfile"
 	"github.com/nodectl/nodectl/internal/await"
 	"github.com/nodectl/nodectl/internal/plan"
 	"github.com/nodectl/nodectl/phase"
@@ -24,7 +26,7 @@ func (in *invocation) configPaths() []string {
 func (in *invocation) read() ([]config.Source, error) { return in.readPaths(in.configPaths()) }
 
 func (in *invocation) readPaths(paths []string, extensions ...string) ([]config.Source, error) {
-	return await.Call(in.flags.Context, func() ([]config.Source, error) { return config.Read(paths, in.In, extensions...) }, nil)
+	return await.Call(in.flags.Context, func() ([]config.Source, error) { return yamlfile.Read(paths, in.In, extensions...) }, nil)
 }
 
 // load reads the file, and lays the flags over its options.
@@ -40,7 +42,7 @@ func (in *invocation) load() (*config.Cluster, error) {
 }
 
 func (in *invocation) parse(sources []config.Source) (*config.Cluster, error) {
-	cluster, err := await.Call(in.flags.Context, func() (*config.Cluster, error) { return config.Load(sources, in.Environ) }, nil)
+	cluster, err := await.Call(in.flags.Context, func() (*config.Cluster, error) { return loader.Load(sources, in.Environ) }, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -3,7 +3,7 @@ package cmd
 import (
 	"github.com/urfave/cli/v2"
 
-	"github.com/nodectl/nodectl/config"
+	"github.com/nodectl/nodectl/config/loader"
 )
 
 func schemaCommand(system System) *cli.Command {
@@ -12,7 +12,7 @@ func schemaCommand(system System) *cli.Command {
 		Usage:       "print the file's JSON Schema, for editors",
 		Description: examples("nodectl schema > nodectl.schema.json"),
 		Action: func(*cli.Context) error {
-			_, err := system.Out.Write(config.Schema())
+			_, err := system.Out.Write(loader.Schema())
 			return err
 		},
 	}

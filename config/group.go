@@ -41,13 +41,13 @@ func (g *Group) Matches(nodeName string, nodeLabels map[string]string) bool {
 	return index.include.has(nodeName) && !index.exclude.has(nodeName)
 }
 
-type nodeIndex struct {
-	patterns         []string
-	include, exclude nameSet
-}
+// IndexNodes prepares Nodes for fast matching. Call it again after a change to Nodes.
+func (g *Group) IndexNodes() { g.index = indexNodes(g.Nodes) }
+
+type nodeIndex struct{ include, exclude nameSet }
 
 func indexNodes(patterns []string) *nodeIndex {
-	index := &nodeIndex{patterns: patterns}
+	index := &nodeIndex{}
 	for _, pattern := range patterns {
 		if rest, excludes := strings.CutPrefix(pattern, "!"); excludes {
 			index.exclude.add(rest)
@@ -63,11 +63,11 @@ type nameSet struct {
 	globs []string
 }
 
-func isGlob(pattern string) bool { return strings.ContainsAny(pattern, `*?[\`) }
+func IsGlob(pattern string) bool { return strings.ContainsAny(pattern, `*?[\`) }
 
 func (s *nameSet) add(pattern string) {
 	switch {
-	case isGlob(pattern):
+	case IsGlob(pattern):
 		s.globs = append(s.globs, pattern)
 	case s.names == nil:
 		s.names = map[string]bool{pattern: true}

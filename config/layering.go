@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+
+	"github.com/nodectl/nodectl/config/internal/wording"
 )
 
 // HasNode reports whether the file expects a Node for the host: all but a plain k0s controller have one.
@@ -48,7 +50,7 @@ func (c *Cluster) RulesFor(host *Host, matched []*Group) (Rules, error) {
 	}
 	rules := reaching(c.Defaults).under(fromGroups.under(reaching(own).under(membership)))
 	if problems = append(problems, flapping(rules)...); len(problems) > 0 {
-		return Rules{}, problems.sorted()
+		return Rules{}, problems.Sorted()
 	}
 	return rules, nil
 }
@@ -113,7 +115,7 @@ func Covering(entries []Entry, key Key) *Entry {
 
 // clashes yields each applied entry with a deleted one that covers it.
 // It walks the shorter list, since many hosts may share the longer.
-func clashes(applied, deleted []Entry) iter.Seq2[Entry, Entry] {
+func Clashes(applied, deleted []Entry) iter.Seq2[Entry, Entry] {
 	return func(yield func(Entry, Entry) bool) {
 		if len(applied) < len(deleted) {
 			for _, a := range applied {
@@ -149,16 +151,16 @@ func disagreements(earlier, later, own Rules, host string) Problems {
 	}
 	for _, e := range later.Install {
 		if other := Find(earlier.Install, e.Key); other != nil && other.Value != e.Value && Find(own.Install, e.Key) == nil {
-			report(e, *other, "they install "+quote(e.Value)+" and "+quote(other.Value))
+			report(e, *other, "they install "+wording.Quote(e.Value)+" and "+wording.Quote(other.Value))
 		}
 	}
 	for _, e := range later.Apply {
 		if other := Find(earlier.Apply, e.Key); other != nil && other.Value != e.Value && !settled(e.Key) {
-			report(e, *other, "they apply "+quote(e.Value)+" and "+quote(other.Value))
+			report(e, *other, "they apply "+wording.Quote(e.Value)+" and "+wording.Quote(other.Value))
 		}
 	}
 	for _, sides := range [][2][]Entry{{later.Apply, earlier.Delete}, {earlier.Apply, later.Delete}} {
-		for applied, deleted := range clashes(sides[0], sides[1]) {
+		for applied, deleted := range Clashes(sides[0], sides[1]) {
 			if !settled(applied.Key) {
 				report(applied, deleted, "the first applies it and the second deletes it")
 			}

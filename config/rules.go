@@ -10,10 +10,21 @@ const (
 	Label Kind = iota
 	Taint
 	Annotation
-	kindCount
 )
 
 func (k Kind) String() string { return [...]string{"label", "taint", "annotation"}[k] }
+
+// verb is a section of labels, taints or annotations.
+type Verb uint8
+
+// The verbs, in the order of the fields of [Rules].
+const (
+	InstallVerb Verb = iota
+	ApplyVerb
+	DeleteVerb
+)
+
+func (v Verb) String() string { return [...]string{"install", "apply", "delete"}[v] }
 
 // Keys that belong to nodectl. A file can't name them.
 const (

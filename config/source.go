@@ -1,16 +1,5 @@
 package config
 
-import (
-	"errors"
-	"fmt"
-	"io"
-	"os"
-	"path/filepath"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-)
-
 // Source is the content of one file.
 type Source struct {
 	// Name is what messages call it.
@@ -20,66 +9,8 @@ type Source struct {
 	Data []byte
 }
 
-// decodeText returns UTF-8 or UTF-16 text as UTF-8, without a byte-order mark. The parser reports invalid text.
-func decodeText(data []byte) string {
-	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	return string(text)
-}
+// APIVersion is the version of the file format that nodectl writes.
+const APIVersion = "nodectl/v1"
 
-// Read reads files, globs and the YAML files under directories, each once. The path - is stdin.
-// In directories it also takes the files with the other extensions.
-func Read(paths []string, stdin io.Reader, extensions ...string) ([]Source, error) {
-	var sources []Source
-	seen := map[string]bool{}
-	room := MaxSize
-	for _, path := range paths {
-		matches := []match{{path: path}}
-		if path != "-" {
-			var err error
-			if matches, err = findDocuments(path, extensions...); err != nil {
-				return nil, err
-			}
-		}
-		for _, m := range matches {
-			if seen[filepath.Clean(m.path)] {
-				continue
-			}
-			seen[filepath.Clean(m.path)] = true
-			source, err := readSource(m.path, stdin, room)
-			if err != nil {
-				return nil, err
-			}
-			room -= len(source.Data)
-			sources = append(sources, source)
-		}
-	}
-	if len(sources) == 0 {
-		return nil, errors.New("no cluster file was named")
-	}
-	return sources, nil
-}
-
-func readSource(path string, stdin io.Reader, room int) (Source, error) {
-	source, reader := Source{Name: "<stdin>"}, stdin
-	if path != "-" {
-		file, err := os.Open(path)
-		if err != nil {
-			return Source{}, err
-		}
-		defer func() { _ = file.Close() }()
-		source, reader = Source{Name: path}, file
-		// A pipe, as <(command) gives, has no directory of its own.
-		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
-			source.Dir = filepath.Dir(path)
-		}
-	}
-	data, err := io.ReadAll(io.LimitReader(reader, int64(room)+1))
-	if source.Data = data; err == nil && len(data) > room {
-		err = errTooLarge
-	}
-	if err != nil {
-		return Source{}, fmt.Errorf("read %s: %w", source.Name, err)
-	}
-	source.Dir, err = filepath.Abs(source.Dir)
-	return source, err
-}
+// SchemaComment is a first line for a file that points editors to the JSON Schema.
+const SchemaComment = "# yaml-language-server: $schema=nodectl.schema.json"

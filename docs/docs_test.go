@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/nodectl/nodectl/config"
+	"github.com/nodectl/nodectl/config/loader"
 )
 
 // read returns the files that match the globs, by path.
@@ -36,7 +37,7 @@ func pages(t *testing.T) map[string]string { return read(t, "*.md", "../*.md") }
 func requireLoads(t *testing.T, name, text string) {
 	t.Helper()
 	environ := []string{"HOME=/home/ops", "MIRROR=http://mirror.example.com", "H1=192.0.2.1", "H2=192.0.2.2", "H3=192.0.2.3", "CONTAINERD_CONFIG=x", "CNI_CONFIG=x"}
-	cluster, err := config.Load([]config.Source{{Name: name, Dir: t.TempDir(), Data: []byte(text)}}, config.ParseEnviron(environ))
+	cluster, err := loader.Load([]config.Source{{Name: name, Dir: t.TempDir(), Data: []byte(text)}}, config.ParseEnviron(environ))
 	require.NoError(t, err)
 	require.Empty(t, cluster.Warnings)
 }

@@ -11,6 +11,7 @@ import (
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/nodectl/nodectl/config"
+	"github.com/nodectl/nodectl/config/loader"
 	"github.com/nodectl/nodectl/internal/kube"
 )
 
@@ -32,7 +33,7 @@ func TestDrainKeepsThePodsGracePeriod(t *testing.T) {
 			},
 		}, meta.CreateOptions{})
 		require.NoError(t, err)
-		file, err := config.Load([]config.Source{{Data: []byte("spec: {options: {drain: {" + options + "}}}")}}, nil)
+		file, err := loader.Load([]config.Source{{Data: []byte("spec: {options: {drain: {" + options + "}}}")}}, nil)
 		require.NoError(t, err)
 		ctx, cancel := context.WithCancel(t.Context())
 		t.Cleanup(cancel)

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/nodectl/nodectl/config"
+	"github.com/nodectl/nodectl/config/loader"
 	"github.com/nodectl/nodectl/internal/host"
 	"github.com/nodectl/nodectl/internal/plan"
 	"github.com/nodectl/nodectl/internal/remote"
@@ -75,7 +76,7 @@ func fixture(t require.TestingT, name string) string {
 
 // observe takes the reply for that of the file's last host.
 func observe(t require.TestingT, file, reply string) (*Host, *recording) {
-	cluster, err := config.Load([]config.Source{{Name: "f", Data: []byte(strings.ReplaceAll(file, "\t", ""))}}, nil)
+	cluster, err := loader.Load([]config.Source{{Name: "f", Data: []byte(strings.ReplaceAll(file, "\t", ""))}}, nil)
 	require.NoError(t, err)
 	shell := &recording{reply: reply}
 	f, entry := shell.over(cluster), cluster.Hosts[len(cluster.Hosts)-1]

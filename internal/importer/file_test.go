@@ -10,13 +10,14 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/nodectl/nodectl/config"
+	"github.com/nodectl/nodectl/config/loader"
 )
 
 const header = config.SchemaComment + "\napiVersion: nodectl/v1\nkind: Cluster\nspec:\n  groups:"
 
 func load(t require.TestingT, data []byte) *config.Cluster {
 	require.True(t, strings.HasPrefix(string(data), "# yaml-language-server: $schema=nodectl.schema.json\n"))
-	c, err := config.Load([]config.Source{{Name: "imported", Data: data}}, nil)
+	c, err := loader.Load([]config.Source{{Name: "imported", Data: data}}, nil)
 	require.NoError(t, err, string(data))
 	return c
 }

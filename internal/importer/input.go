@@ -15,15 +15,16 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"github.com/nodectl/nodectl/config"
+	"github.com/nodectl/nodectl/config/yamlfile"
 )
 
 // FromFiles converts kops InstanceGroups, the output of aws eks describe-nodegroup
 // or that of terraform show -json. It knows them by their content.
 func FromFiles(sources ...config.Source) (Result, error) {
-	if err := config.CheckSize(sources, maxJSONSyntax); err != nil {
+	if err := yamlfile.CheckSize(sources, maxJSONSyntax); err != nil {
 		return Result{}, err
 	}
-	in := input{trees: config.NewTreeChecker()}
+	in := input{trees: yamlfile.NewTreeChecker()}
 	for _, source := range sources {
 		if err := in.read(source); err != nil {
 			// Decoders quote the input, which must not reach a terminal as it is.
@@ -45,7 +46,7 @@ func FromFiles(sources ...config.Source) (Result, error) {
 // input gathers what the documents say.
 type input struct {
 	file
-	trees *config.TreeChecker
+	trees *yamlfile.TreeChecker
 	pools []pool
 	// A kops group can't be worked out until its Cluster, which may come later, is known.
 	kopsGroups, kopsClusters []kopsObject
@@ -92,7 +93,7 @@ func checkWidth(n *yaml.Node) error {
 }
 
 // maxJSONSyntax is higher than the limit for YAML, because JSON is decoded without building a tree.
-const maxJSONSyntax = 3 * config.MaxSyntax
+const maxJSONSyntax = 3 * yamlfile.MaxSyntax
 
 // yamlDocuments returns a function that decodes the next document of a source, if that is within the limits.
 func (in *input) yamlDocuments(source config.Source) func(into any) error {
@@ -120,7 +121,7 @@ func (in *input) read(source config.Source) error {
 	format, next := "YAML", in.yamlDocuments(source)
 	if start := bytes.TrimSpace(data); bytes.HasPrefix(start, []byte("{")) || bytes.HasPrefix(start, []byte("[")) {
 		format, next = "JSON", json.NewDecoder(bytes.NewReader(data)).Decode
-	} else if err := config.CheckSize([]config.Source{source}, config.MaxSyntax); err != nil {
+	} else if err := yamlfile.CheckSize([]config.Source{source}, yamlfile.MaxSyntax); err != nil {
 		return err
 	}
 	for number := 1; ; number++ {

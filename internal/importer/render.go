@@ -26,7 +26,7 @@ type Result struct {
 // values is the labels, taints and annotations of a Node or a group.
 type values = map[config.Key]string
 
-// text is a value that config.Load reads back unchanged.
+// text is a value that loader.Load reads back unchanged.
 type text string
 
 var plainText = regexp.MustCompile(`^[A-Za-z]([\w./=:-]*[\w=])?$`)

@@ -15,6 +15,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"github.com/nodectl/nodectl/config"
+	"github.com/nodectl/nodectl/config/loader"
 )
 
 //go:embed starter.yaml.tmpl
@@ -83,7 +84,7 @@ func (s starter) render() ([]byte, error) {
 		return nil, err
 	}
 	// The loader checks the addresses and users, so that those rules stay in one place.
-	_, err := config.Load([]config.Source{{Data: out.Bytes()}}, nil)
+	_, err := loader.Load([]config.Source{{Data: out.Bytes()}}, nil)
 	if problems, ok := errors.AsType[config.Problems](err); ok {
 		return nil, fmt.Errorf("these hosts would make an invalid file: %s", problems[len(problems)-1].Message)
 	}

@@ -9,11 +9,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/nodectl/nodectl/config"
+	"github.com/nodectl/nodectl/config/loader"
 	"github.com/nodectl/nodectl/internal/plan"
 )
 
 func tryLoad(file string) (*config.Cluster, error) {
-	return config.Load([]config.Source{{Name: "cluster.yaml", Data: []byte(strings.ReplaceAll(file, "\t", ""))}}, nil)
+	return loader.Load([]config.Source{{Name: "cluster.yaml", Data: []byte(strings.ReplaceAll(file, "\t", ""))}}, nil)
 }
 
 func load(t require.TestingT, file string) *config.Cluster {

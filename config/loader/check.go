@@ -1,0 +1,83 @@
+package loader
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/nodectl/nodectl/config"
+)
+
+// checkHost holds one host's fields against each other.
+func (d *decoder) checkHost(c *config.Cluster, h hostDraft) {
+	at := func(name string) config.Position {
+		if e := h.own.find(name); e != nil {
+			return d.pos(e.key)
+		}
+		return h.Pos
+	}
+	if !h.Reachable() {
+		d.checkUnreachable(h)
+		return
+	}
+	switch {
+	case h.Role == "" && c.Provisions():
+		d.errorf(h.Pos, "this host needs a role: controller, controller+worker, worker or single")
+	case h.Reset && !c.Provisions():
+		d.errorf(at("reset"), "reset %s", d.distro.lacks(someDistro))
+	}
+	if h.UseExistingK0s && (h.UploadBinary || h.K0sBinaryPath != "" || h.K0sDownloadURL != "") {
+		d.errorf(at("useExistingK0s"), "useExistingK0s installs no binary; remove it, or uploadBinary, k0sBinaryPath and k0sDownloadURL")
+	}
+}
+
+// checkUnreachable refuses what a host with no transport asks for by itself.
+// What it only inherits passes it by.
+func (d *decoder) checkUnreachable(h hostDraft) {
+	if h.Hostname == "" && h.own != nil && !slices.ContainsFunc(h.own, func(e edit[level]) bool { return e.schema == nil }) {
+		d.errorf(h.Pos, "this host needs a transport (ssh, openSSH or localhost), or a hostname to find its Node by")
+	}
+	if h.Reset {
+		return
+	}
+	installs := slices.IndexFunc(h.Rules, func(r config.Rules) bool { return len(r.Install) > 0 })
+	if installs >= 0 {
+		d.errorf(h.Rules[installs].Install[0].Pos, "install writes kubelet flags, and this host has no transport; move its entries to apply, or add ssh")
+	}
+	for _, e := range h.own {
+		if e.needs != anyDistro || e.name == "installFlags" && installs < 0 {
+			d.errorf(d.pos(e.key), "%s needs a way to the host; add ssh, or remove it", e.name)
+		}
+	}
+}
+
+// checkTopology holds the hosts against each other. pos is the distribution's.
+func (d *decoder) checkTopology(c *config.Cluster, pos config.Position) {
+	var controllers []*config.Host
+	for _, h := range c.Hosts {
+		if h.Role == config.Single && len(c.Hosts) > 1 {
+			d.errorf(h.Pos, "role single is a cluster of one host, and the file has %d; use controller+worker", len(c.Hosts))
+		}
+		if !h.Rules.Empty() && !c.HasNode(h) {
+			own := cmp.Or(first(h.Rules[0].Apply), first(h.Rules[0].Install), first(h.Rules[0].Delete))
+			d.errorf(own.Pos, "a plain k0s controller has no Node for %s %s; remove it, or use role controller+worker", own.Kind, own.Name)
+		}
+		if h.Role.IsController() && !h.Reset {
+			controllers = append(controllers, h)
+		}
+	}
+	// A role that is missing or misspelled has its own message.
+	unsure := slices.ContainsFunc(c.Hosts, func(h *config.Host) bool { return h.Reachable() && h.Role != config.Worker && !h.Role.IsController() })
+	if c.Provisions() && !unsure && !slices.ContainsFunc(controllers, func(h *config.Host) bool { return h.Reachable() }) {
+		d.errorf(pos, "the cluster needs a controller that has a transport and isn't reset; give a host the role controller, controller+worker or single")
+	}
+	if c.Kubeadm != nil && c.Kubeadm.Endpoint == "" && len(controllers) > 1 {
+		d.errorf(pos, "%d controllers need spec.kubeadm.endpoint: a load balancer or DNS name in front of them, as host:port", len(controllers))
+	}
+}
+
+func first[E any](list []E) *E {
+	if len(list) == 0 {
+		return nil
+	}
+	return &list[0]
+}

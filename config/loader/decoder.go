@@ -1,0 +1,106 @@
+package loader
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+
+	"gopkg.in/yaml.v3"
+
+	"github.com/nodectl/nodectl/config"
+	"github.com/nodectl/nodectl/config/yamlfile"
+)
+
+// decoder is the state of one Load. It walks yaml.Node trees by itself, since
+// yaml.v3's own decoding loses positions, a scalar's spelling and sharing.
+type decoder struct {
+	environ config.Environ
+	source  config.Source
+	// verbatim is set in manifest files, where $ is no variable.
+	verbatim bool
+	distro   distro
+
+	problems map[config.Problem]bool
+	warnings map[config.Problem]bool
+	// halted is set once a limit is passed. No more work is done after that.
+	halted bool
+
+	trees *yamlfile.TreeChecker
+	// shared holds the nodes that an alias can reach.
+	shared map[*yaml.Node]bool
+	memo   map[any]any
+	// These two are asked for each entry, which is too often for memo.
+	keyErrors   map[keyUse]error
+	sharedPairs map[sectionPair][]config.Entry
+
+	// copies and substituted count against the limits.
+	copies, substituted int
+}
+
+func newDecoder(environ config.Environ) *decoder {
+	return &decoder{
+		environ:     environ,
+		problems:    map[config.Problem]bool{},
+		warnings:    map[config.Problem]bool{},
+		trees:       yamlfile.NewTreeChecker(),
+		shared:      map[*yaml.Node]bool{},
+		memo:        map[any]any{},
+		keyErrors:   map[keyUse]error{},
+		sharedPairs: map[sectionPair][]config.Entry{},
+	}
+}
+
+func (d *decoder) pos(n *yaml.Node) config.Position {
+	return config.Position{File: d.source.Name, Line: n.Line, Column: n.Column}
+}
+
+func (d *decoder) errorf(pos config.Position, format string, args ...any) {
+	if d.halted {
+		return
+	}
+	message := fmt.Sprintf(format, args...)
+	if len(d.problems) >= maxProblems {
+		message, d.halted = fmt.Sprintf("stopped after %d problems; there may be more", maxProblems), true
+	}
+	d.problems[config.Problem{Pos: pos, Message: printable(message)}] = true
+}
+
+func (d *decoder) haltf(pos config.Position, format string, args ...any) {
+	d.errorf(pos, format, args...)
+	d.halted = true
+}
+
+func (d *decoder) warnf(pos config.Position, format string, args ...any) {
+	if len(d.warnings) < maxProblems {
+		d.warnings[config.Problem{Pos: pos, Message: printable(fmt.Sprintf(format, args...))}] = true
+	}
+}
+
+func listed(set map[config.Problem]bool) config.Problems {
+	return config.Problems(slices.Collect(maps.Keys(set))).Sorted()
+}
+
+// once computes a value for the first use of a key and shares it with the rest.
+func once[V any](d *decoder, key any, compute func() V) V {
+	if value, ok := d.memo[key]; ok {
+		return value.(V)
+	}
+	value := compute()
+	d.memo[key] = value
+	return value
+}
+
+// printable keeps a message on one line and the terminal out of the file's reach.
+func printable(message string) string {
+	if len(message) > maxMessage {
+		message = message[:maxMessage] + "..."
+	}
+	return strings.Map(func(r rune) rune {
+		if unicode.IsPrint(r) {
+			return r
+		}
+		return unicode.ReplacementChar
+	}, message)
+}

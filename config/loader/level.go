@@ -1,0 +1,135 @@
+package loader
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/nodectl/nodectl/config"
+	"github.com/nodectl/nodectl/config/internal/wording"
+)
+
+// level is what defaults, a group and a host can each say. Laying their patches
+// over one level, in that order, leaves a host's settings.
+type level struct {
+	host config.Host
+	transports
+	enableWorker, single bool
+	flags                *stack[string]
+	environment          *stack[setting]
+	files                *stack[config.File]
+	hooks                *stack[hookList]
+
+	// These belong to the patch that was applied last, and aren't inherited.
+	declared   declared
+	fieldFlags []placed[string]
+	memberOf   []placed[string]
+	group      config.Group
+}
+
+// lay puts one patch over what the level holds already.
+func (l *level) lay(d *decoder, p patch[level]) *level {
+	l.declared, l.fieldFlags = declared{}, nil
+	p.apply(l)
+	for _, flag := range l.fieldFlags {
+		d.moveToField(l, p, flag)
+	}
+	return l
+}
+
+// levelShapes returns the shapes of defaults, a group and a host.
+func levelShapes(defs definitions) (defaults, group, host shape[patch[level]]) {
+	common := slices.Concat(nodeFields(defs), transportFields(defs), provisionFields(defs), k0sFields())
+	hostOnly := []field[level]{
+		set("hostname", "The Node's name, where it isn't the host's own. A host with no transport needs it.",
+			checked(checkNodeName), func(l *level) *string { return &l.host.Hostname }),
+		set("groups", "The groups that the host is in.", list(place(line())), func(l *level) *[]placed[string] { return &l.memberOf }),
+	}
+	var notInherited []field[level]
+	for _, f := range hostOnly {
+		notInherited = append(notInherited, refused[level](f.name, "this can't be inherited; set it on each host"))
+	}
+	for _, name := range []string{"address", "user", "port", "keyPath"} {
+		common = append(common, refused[level](name, "move it under ssh or openSSH"))
+	}
+	return object("defaults", slices.Concat(common, notInherited)...),
+		object("a group", slices.Concat(groupFields(), common, notInherited)...),
+		object("a host", slices.Concat(hostOnly, common, []field[level]{refused[level]("name", "a host is named by hostname")})...)
+}
+
+// nodeFields are the settings that mean something with or without a distribution.
+func nodeFields(defs definitions) []field[level] {
+	declare := func(d *decoder, l *level, parts []part) { l.declared.add(d, parts) }
+	return []field[level]{
+		set("role", "What the host does in the cluster.", oneOf("role", config.Controller, config.ControllerWorker, config.Worker, config.Single), func(l *level) *config.Role { return &l.host.Role }),
+		with("labels", "Node labels as key=value, under install, apply and delete. A plain list or map means apply.", sectionsShape(defs, config.Label), declare),
+		with("taints", "Node taints as key[=value]:Effect, under install, apply and delete. A plain list or map means apply.", sectionsShape(defs, config.Taint), declare),
+		with("annotations", "Node annotations as key=value, under apply and delete. A plain list or map means apply.", sectionsShape(defs, config.Annotation), declare),
+		with("installFlags", "Flags for k0s install, or under kubeadm for the kubelet. Labels and taints among them count as install.",
+			flagsShape(), func(d *decoder, l *level, f *installFlags) {
+				if f == nil {
+					return
+				}
+				l.declared.add(d, []part{{fromFlags, config.InstallVerb, f.entries}})
+				l.flags, l.environment, l.fieldFlags = l.flags.push(d, f.rest), l.environment.push(d, f.environment), f.fields
+			}),
+		set("reset", "Take the host out of the cluster and wipe Kubernetes from it.", boolean(), func(l *level) *bool { return &l.host.Reset }),
+	}
+}
+
+func provisionFields(defs definitions) []field[level] {
+	ip := checked(func(_ *decoder, text string) (string, error) {
+		if ip, err := netip.ParseAddr(text); err != nil || ip.Zone() != "" {
+			return "", fmt.Errorf("expected an IP address, found %s", wording.Quote(text))
+		}
+		return text, nil
+	})
+	system := checked(func(_ *decoder, text string) (string, error) {
+		if strings.EqualFold(text, "windows") {
+			return "", errors.New("os: windows is not supported; to label a Windows Node, give it a hostname and no transport")
+		}
+		return text, nil
+	})
+	return needing(someDistro,
+		set("noTaints", "Let ordinary pods run on a controller+worker.", boolean(), func(l *level) *bool { return &l.host.NoTaints }),
+		set("privateAddress", "The address that the cluster reaches the host at.", ip, func(l *level) *string { return &l.host.PrivateAddress }),
+		set("privateInterface", "The network interface to take the private address from.",
+			like(`^\w[\w.:@-]*$`, "a network interface's name, such as eth1"), func(l *level) *string { return &l.host.PrivateInterface }),
+		set("os", "An os-release ID, such as debian, to use in place of the host's own.", system, func(l *level) *string { return &l.host.OS }),
+		set("uploadBinary", "Download programs here and upload them, for hosts with no way out.", boolean(), func(l *level) *bool { return &l.host.UploadBinary }),
+		with("environment", "Environment variables for the host's Kubernetes service.", settings(checkEnvironment),
+			func(d *decoder, l *level, variables []setting) { l.environment = l.environment.push(d, variables) }),
+		with("files", "Files to keep on the host.", filesShape(defs), func(d *decoder, l *level, files []config.File) { l.files = l.files.push(d, files) }),
+		with("hooks", "Commands to run on the host, as the login user.", hooksShape(defs),
+			func(d *decoder, l *level, hooks []hookList) { l.hooks = l.hooks.push(d, hooks) }),
+	)
+}
+
+func k0sFields() []field[level] {
+	hostPath := checked(checkHostPath)
+	return needing(k0sDistro,
+		set("useExistingK0s", "Use the k0s that is on the host, and never replace it.", boolean(), func(l *level) *bool { return &l.host.UseExistingK0s }),
+		set("k0sBinaryPath", "A local k0s binary to upload.", localPath(), func(l *level) *string { return &l.host.K0sBinaryPath }),
+		set("k0sInstallPath", "Where k0s goes on the host.", hostPath, func(l *level) *string { return &l.host.K0sInstallPath }),
+		set("k0sDownloadURL", "Where to download k0s. %v is the version and %p the architecture.", checked(checkURL), func(l *level) *string { return &l.host.K0sDownloadURL }),
+		set("k0sSHA256", "The digest that the k0s binary must have.", sha256Digest(), func(l *level) *string { return &l.host.K0sSHA256 }),
+		set("dataDir", "k0s's data directory.", hostPath, func(l *level) *string { return &l.host.DataDir }),
+		set("kubeletRootDir", "The kubelet's root directory under k0s.", hostPath, func(l *level) *string { return &l.host.KubeletRootDir }),
+	)
+}
+
+func needing(needs distro, fields ...field[level]) []field[level] {
+	for i := range fields {
+		fields[i].needs = needs
+	}
+	return fields
+}
+
+var environmentName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+
+func checkEnvironment(s setting) (setting, error) {
+	return s, checkSetting(s, environmentName, "an environment variable's name; write NAME: value, with letters, digits and _ in the name")
+}

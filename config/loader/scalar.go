@@ -1,0 +1,203 @@
+package loader
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"gopkg.in/yaml.v3"
+
+	"github.com/nodectl/nodectl/config"
+	"github.com/nodectl/nodectl/config/internal/wording"
+)
+
+// text returns a scalar as it is written, with its variables expanded.
+func (d *decoder) text(n *yaml.Node) (string, bool) {
+	if isNull(n) {
+		return "", true
+	}
+	if n.Kind == yaml.MappingNode && n.Style&yaml.FlowStyle == 0 && len(n.Content) == 2 {
+		d.errorf(d.pos(n), `expected a single value, found a map; put text that holds ": " in quotes`)
+		return "", false
+	}
+	if !d.is(n, yaml.ScalarNode, "a single value") {
+		return "", false
+	}
+	if first, _ := utf8.DecodeRuneInString(n.Value); n.Style == 0 && first > unicode.MaxASCII && strings.ContainsRune(wording.CurlyQuotes, first) {
+		d.errorf(d.pos(n), `this value starts with a curly quote; write straight ones (")`)
+		return "", false
+	}
+	if !d.shared[n] {
+		return d.expand(d.pos(n), n.Value)
+	}
+	type use struct{ text *yaml.Node }
+	expanded := once(d, use{n}, func() *string {
+		if text, ok := d.expand(d.pos(n), n.Value); ok {
+			return &text
+		}
+		return nil
+	})
+	if expanded == nil {
+		return "", false
+	}
+	return *expanded, true
+}
+
+func textSchema() *schema { return &schema{Type: orNull("string", "number", "boolean")} }
+
+// scalar is a value that parse makes from text.
+func scalar[V any](s *schema, parse func(d *decoder, text string) (V, error)) shape[V] {
+	return shape[V]{s, func(d *decoder, n *yaml.Node) (value V) {
+		text, ok := d.text(n)
+		if !ok {
+			return value
+		}
+		value, err := parse(d, text)
+		if err != nil {
+			d.errorf(d.pos(n), "%v", err)
+		}
+		return value
+	}}
+}
+
+// anyText may span lines.
+func anyText() shape[string] {
+	return scalar(textSchema(), func(_ *decoder, text string) (string, error) { return text, nil })
+}
+
+var errControl = errors.New("this value holds a line break or another control character; remove it")
+
+// checked is one line of text that check vets and may rewrite. Empty text, as an
+// optional variable leaves, stands for no value.
+func checked(check func(d *decoder, text string) (string, error)) shape[string] {
+	return scalar(textSchema(), func(d *decoder, text string) (string, error) {
+		switch {
+		case text == "":
+			return "", nil
+		case strings.ContainsFunc(text, unicode.IsControl):
+			return text, errControl
+		}
+		result, err := check(d, text)
+		if err != nil {
+			result = text // so that it isn't reported as missing too
+		}
+		return result, err
+	})
+}
+
+func line() shape[string] {
+	return checked(func(_ *decoder, text string) (string, error) { return text, nil })
+}
+
+// like is text that matches a pattern, which want puts into words.
+func like(pattern, want string) shape[string] {
+	re := regexp.MustCompile(pattern)
+	return checked(func(_ *decoder, text string) (string, error) {
+		if !re.MatchString(text) {
+			return "", fmt.Errorf("expected %s", want)
+		}
+		return text, nil
+	})
+}
+
+func oneOf[V ~string](what string, choices ...V) shape[V] {
+	names := make([]string, len(choices))
+	for i, choice := range choices {
+		names[i] = string(choice)
+	}
+	return scalar(anyOf(&schema{Enum: names}, matching(`^$|\$`)), func(_ *decoder, text string) (V, error) {
+		if text != "" && !slices.Contains(names, text) {
+			return V(text), fmt.Errorf("unknown %s %s; %s", what, wording.Quote(text), wording.Suggest(text, names))
+		}
+		return V(text), nil
+	})
+}
+
+// parseBool knows YAML 1.1's words too, as k0sctl and kubectl do.
+func parseBool(text string) (value, ok bool) {
+	switch text {
+	case "true", "True", "TRUE", "yes", "Yes", "YES", "y", "Y", "on", "On", "ON":
+		return true, true
+	case "false", "False", "FALSE", "no", "No", "NO", "n", "N", "off", "Off", "OFF":
+		return false, true
+	}
+	return false, false
+}
+
+func boolean() shape[bool] {
+	words := matching(`\$|^(true|True|TRUE|false|False|FALSE|[Yy](es)?|YES|[Nn]o?|NO|[Oo]n|ON|[Oo]ff|OFF)$`)
+	return scalar(anyOf(&schema{Type: []string{"boolean"}}, words), func(_ *decoder, text string) (bool, error) {
+		value, ok := parseBool(text)
+		if !ok {
+			return false, fmt.Errorf("expected true or false, found %s", wording.Quote(text))
+		}
+		return value, nil
+	})
+}
+
+func integer(least, most int) shape[int] {
+	s := anyOf(&schema{Type: []string{"integer"}, Minimum: &least, Maximum: &most}, matching(`\$|^\d+$`))
+	return scalar(s, func(_ *decoder, text string) (int, error) {
+		value, err := strconv.Atoi(text)
+		if err != nil || value < least || value > most {
+			return 0, fmt.Errorf("expected a whole number from %d to %d, found %s", least, most, wording.Quote(text))
+		}
+		return value, nil
+	})
+}
+
+func duration() shape[time.Duration] {
+	s := anyOf(matching(`\$|^0$|^([\d.]+(ns|us|µs|ms|s|m|h))+$`), &schema{Type: []string{"integer"}, Minimum: new(0), Maximum: new(0)})
+	return scalar(s, func(_ *decoder, text string) (time.Duration, error) {
+		value, err := time.ParseDuration(text)
+		if err != nil || value < 0 {
+			return 0, fmt.Errorf("expected a duration with its unit, such as 90s or 5m, found %s", wording.Quote(text))
+		}
+		return value, nil
+	})
+}
+
+// setting is one entry of a map whose keys are the user's.
+type setting struct{ name, value string }
+
+// settings is such a map. check must not quote a value, which may be a secret.
+func settings(check func(setting) (setting, error)) shape[[]setting] {
+	value := anyText()
+	return shape[[]setting]{&schema{Type: orNull("object"), AdditionalProperties: value.schema}, func(d *decoder, n *yaml.Node) []setting {
+		if !d.is(n, yaml.MappingNode, "a map of NAME: value") {
+			return nil
+		}
+		var all []setting
+		for _, p := range d.pairs(n) {
+			s, err := check(setting{p.key.Value, value.read(d, p.value)})
+			if err != nil {
+				d.errorf(d.pos(p.key), "%v", err)
+			}
+			all = append(all, s)
+		}
+		return all
+	}}
+}
+
+// checkSetting vets a name against a pattern, and a value for control characters.
+func checkSetting(s setting, name *regexp.Regexp, want string) error {
+	switch {
+	case !name.MatchString(s.name):
+		return fmt.Errorf("%s is not %s", wording.QuoteKey(s.name), want)
+	case strings.ContainsFunc(s.value, unicode.IsControl):
+		return fmt.Errorf("%s: %w", s.name, errControl)
+	}
+	return nil
+}
+
+// orElse fills in for text that an optional variable left empty.
+func orElse(s shape[string], fallback string) shape[string] {
+	return convert(s, func(_ *decoder, _ config.Position, text string) string { return cmp.Or(text, fallback) })
+}
