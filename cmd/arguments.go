@@ -16,7 +16,7 @@ func unknownCommand(c *cli.Context) error {
 	typed := c.Args().First()
 	for _, command := range c.App.VisibleCommands() {
 		if safeToSuggest(command) && mistyped(strings.ToLower(typed), command.Name) {
-			return fmt.Errorf("there is no command %q. Did you mean %q?", typed, command.Name) //nolint:staticcheck // It is a question.
+			return fmt.Errorf("there is no command %q. Did you mean %q?", typed, command.Name)
 		}
 	}
 	return fmt.Errorf("there is no command %q; see nodectl --help", typed)

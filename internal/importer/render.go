@@ -80,13 +80,14 @@ func (f *file) sections(owner string, all values) sections {
 	var s sections
 	byKind := map[config.Kind]*section{config.Label: &s.Labels, config.Taint: &s.Taints, config.Annotation: &s.Annotations}
 	for _, key := range slices.SortedFunc(maps.Keys(all), config.Key.Compare) {
-		if err := config.CheckEntry(key, all[key]); err != nil {
+		switch err := config.CheckEntry(key, all[key]); {
+		case err != nil:
 			f.warnf("%q: left out a %s: %v", owner, key.Kind, err)
-		} else if startUpTaint(key) {
+		case startUpTaint(key):
 			f.warnf("%q: left out the start-up taint %s, because apply would put it back on running Nodes", owner, key)
-		} else if !utf8.ValidString(all[key]) {
+		case !utf8.ValidString(all[key]):
 			f.warnf("%q: left out %s %s, whose value isn't text", owner, key.Kind, key)
-		} else {
+		default:
 			byKind[key.Kind].Apply = append(byKind[key.Kind].Apply, text(key.With(all[key])))
 		}
 	}
