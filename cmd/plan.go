@@ -20,7 +20,8 @@ func planCommand(system System) *cli.Command {
 }
 
 func planFlags() []cli.Flag {
-	return append(clusterFlags(), limitFlag(), apiOnlyFlag(), pruneFlag(), maxChangesFlag(), forceFlag(), outputFlag())
+	takeOver := stringFlag("take-over", "own the keys recorded under this `NAME`")
+	return append(clusterFlags(), limitFlag(), apiOnlyFlag(), pruneFlag(), takeOver, maxChangesFlag(), forceFlag(), outputFlag())
 }
 
 func showPlan(ctx context.Context, in *invocation) error {

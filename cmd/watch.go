@@ -23,7 +23,7 @@ import (
 func watchCommand(system System) *cli.Command {
 	return &cli.Command{
 		Name:        "watch",
-		Usage:       "keep apply and delete true as Nodes come and go",
+		Usage:       "enforce apply and delete as Nodes change",
 		Description: examples("nodectl watch --kubeconfig admin.conf", "nodectl watch --in-cluster --lease nodectl/nodectl --listen :8080"),
 		Flags: append(clusterFlags(), limitFlag(), pruneFlag(), maxChangesFlag(), yesFlag(),
 			boolFlag("in-cluster", "reach the API as this pod"),
@@ -35,6 +35,10 @@ func watchCommand(system System) *cli.Command {
 }
 
 func runWatch(ctx context.Context, in *invocation) error {
+	lease, err := parseLease(in.flags.String("lease"))
+	if err != nil {
+		return err
+	}
 	read := in.read
 	if slices.Contains(in.configPaths(), "-") {
 		read = sync.OnceValues(read)
@@ -48,7 +52,10 @@ func runWatch(ctx context.Context, in *invocation) error {
 	if err := in.survey(ctx, file.Cluster(), options, phase.Connect()); err != nil {
 		return err
 	}
-	watcher := &watch.Watcher{API: in.run.API, File: file, Options: options.Options, Yes: in.flags.Bool("yes"), Log: in.log, Metrics: watch.NewMetrics()}
+	watcher := &watch.Watcher{
+		API: in.run.API, File: file, Options: options.Options, Yes: in.flags.Bool("yes"),
+		ClusterFromFlags: options.InCluster || options.Kubeconfig.Path != "", Log: in.log, Metrics: watch.NewMetrics(),
+	}
 	if address := in.flags.String("listen"); address != "" {
 		stop, err := serve(ctx, address, watcher.Metrics.Handler())
 		if err != nil {
@@ -56,8 +63,11 @@ func runWatch(ctx context.Context, in *invocation) error {
 		}
 		defer stop()
 	}
-	if lease := in.flags.String("lease"); lease != "" {
-		return lead(ctx, lease, watcher)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go watcher.MonitorAccess(ctx, lease)
+	if lease.Name != "" {
+		return lead(ctx, in.run.API, lease, watcher)
 	}
 	return watcher.Run(ctx)
 }
@@ -72,17 +82,22 @@ func serve(ctx context.Context, address string, handler http.Handler) (stop func
 	return func() { _ = server.Close() }, nil
 }
 
-// lead watches whenever this process holds the Lease, and stands by otherwise.
-func lead(ctx context.Context, name string, watcher *watch.Watcher) error {
-	host, _ := os.Hostname() // The random part is what makes it unique.
-	lease := kube.Lease{Identity: host + "-" + strings.ToLower(rand.Text()[:6])}
-	var named bool
-	if lease.Namespace, lease.Name, named = strings.Cut(name, "/"); !named {
-		return errors.New("--lease is NAMESPACE/NAME")
+// parseLease reads the value of --lease, which may be empty, and gives this process an identity.
+func parseLease(value string) (kube.Lease, error) {
+	namespace, name, _ := strings.Cut(value, "/")
+	if value != "" && (namespace == "" || name == "") {
+		return kube.Lease{}, errors.New("--lease is NAMESPACE/NAME")
 	}
+	host, _ := os.Hostname() // The random part is what makes the identity unique.
+	return kube.Lease{Namespace: namespace, Name: name, Identity: host + "-" + strings.ToLower(rand.Text()[:6])}, nil
+}
+
+// lead watches whenever this process holds the Lease, and stands by otherwise.
+func lead(ctx context.Context, api *kube.Client, lease kube.Lease, watcher *watch.Watcher) error {
+	name := lease.Namespace + "/" + lease.Name
 	for ctx.Err() == nil {
 		watcher.Log.Infof("standing by for the Lease %s, as %s", name, lease.Identity)
-		if err := watcher.API.Lead(ctx, lease, watcher.Run); err != nil {
+		if err := api.Lead(ctx, lease, watcher.Run); err != nil {
 			return fmt.Errorf("under the Lease %s: %w", name, err)
 		}
 	}

@@ -33,9 +33,16 @@ func fetch(t *testing.T, url string) string {
 	return string(body)
 }
 
+func shippedManifest(t *testing.T) string {
+	t.Helper()
+	path, err := filepath.Abs("../deploy/watch.yaml")
+	require.NoError(t, err)
+	return path
+}
+
 func TestWatch(t *testing.T) {
 	s := newServer(t, "a")
-	const file = `spec: {groups: [{name: all, nodes: ["*"], labels: {%s}, taints: ["evict:NoExecute"]}], hosts: [{hostname: late, labels: [own=1]}]}`
+	const file = `spec: {groups: [{name: all, nodes: ["*"], labels: {%s}, taints: ["evict:NoExecute"]}], hosts: [{hostname: a}, {hostname: late, labels: [own=1]}]}`
 	s.write(file, "apply: [k=1, steady=1]")
 	address := fmt.Sprintf("127.0.0.1:%d", sshtest.FreePort(t))
 	p := s.start("", "watch", "--listen", address)
@@ -80,9 +87,7 @@ func TestWatch(t *testing.T) {
 
 func TestWatchWithShippedRBACSurvivesRestartAndLostLeader(t *testing.T) {
 	s := newServer(t, "a")
-	shipped, err := filepath.Abs("../deploy/watch.yaml")
-	require.NoError(t, err)
-	s.write("spec: {manifests: [%s], hosts: [{hostname: a}]}", shipped)
+	s.write("spec: {manifests: [%s], hosts: [{hostname: a}]}", shippedManifest(t))
 	s.ok("apply")
 	account, err := s.ServiceAccount(t.Context(), "nodectl", "nodectl")
 	require.NoError(t, err)

@@ -54,15 +54,6 @@ func (c *Client) Impact(ctx context.Context, changed []*plan.Node, all []*corev1
 // Forbidden reports whether RBAC refused a request.
 func Forbidden(err error) bool { return apierrors.IsForbidden(err) }
 
-// Unscheduling names the Nodes that a DaemonSet would stop selecting. It reads no pods.
-func (c *Client) Unscheduling(ctx context.Context, changed []*plan.Node) (names []string, err error) {
-	assessor := plan.NewAssessor(changed, nil)
-	if assessor.NeedsDaemonSets() {
-		err = c.eachDaemonSet(ctx, assessor.DaemonSet)
-	}
-	return assessor.Deselected(), err
-}
-
 // HasCNI reports whether a DaemonSet installs a network plugin. It looks for one that mounts a CNI directory.
 func (c *Client) HasCNI(ctx context.Context) (found bool, err error) {
 	err = c.eachDaemonSet(ctx, func(set *appsv1.DaemonSet) {

@@ -20,7 +20,7 @@ const (
 	Delete Op = "delete"
 )
 
-// Reason says why a key changes where no line of the file asks for it.
+// Reason says why a key changes although no line of the file asks for it.
 type Reason string
 
 // The reasons.
@@ -29,6 +29,8 @@ const (
 	LeftGroup Reason = "left the group"
 	// Registering finishes a Node's registration.
 	Registering Reason = "registering"
+	// TakenOver deletes another name's record, whose keys go into this file's record.
+	TakenOver Reason = "taken over"
 	// WouldRevert corrects a flag that the kubelet would write back at its next start.
 	WouldRevert Reason = "would revert the Node"
 )
@@ -41,12 +43,17 @@ type Change struct {
 	Reason   Reason
 	// Owner names another file that wrote the old value.
 	Owner string
+	// LastWorker marks a NoSchedule taint after which no running worker accepts pods.
+	LastWorker bool
 }
 
-// Gate is the taint behind which a new Node waits for its keys.
+// Gate is the taint that keeps pods off a new Node until it has its keys.
 func Gate() config.Key {
 	return config.Key{Kind: config.Taint, Name: config.OwnPrefix + "joining", Effect: string(corev1.TaintEffectNoSchedule)}
 }
+
+// Gated reports whether the Node has the gate taint.
+func Gated(node *corev1.Node) bool { return taintIndex(node.Spec.Taints, Gate()) >= 0 }
 
 // set returns the change, if any, that gives a key its wanted value.
 func set(key config.Key, want, have string, present bool) (Change, bool) {
@@ -155,16 +162,17 @@ func taintIndex(taints []corev1.Taint, key config.Key) int {
 	return slices.IndexFunc(taints, func(t corev1.Taint) bool { return taintKey(t) == key })
 }
 
-// cloneMap differs from maps.Clone in never returning nil.
+// cloneMap copies a map. Unlike maps.Clone, it never returns nil.
 func cloneMap[K comparable](m map[K]string) map[K]string {
 	clone := make(map[K]string, len(m)+2)
 	maps.Copy(clone, m)
 	return clone
 }
 
+// names reports whether one of the entries is for the key.
 func names(entries []config.Entry, key config.Key) bool { return config.Find(entries, key) != nil }
 
-// deletes reports whether the rules want a key gone. Apply wins over a broader delete.
+// deletes reports whether the rules ask to delete a key. Apply wins over a broader delete.
 func deletes(rules config.Rules, key config.Key) bool {
 	return config.Covering(rules.Delete, key) != nil && !names(rules.Apply, key)
 }

@@ -3,37 +3,56 @@ package plan
 import (
 	"fmt"
 	"slices"
+
+	"github.com/nodectl/nodectl/config"
 )
 
-// NeedsConsent reports whether a change may be made only when asked for.
-func (c Change) NeedsConsent() bool {
-	return c.evicts() && c.Reason != Registering || c.Reason == Pruned || c.Owner != ""
+// risk is a kind of key change that needs consent.
+type risk struct {
+	// words says what the plan does. Its %s is a number of Nodes.
+	words string
+	in    func(Change) bool
+	// onNewNodes says that it needs consent on a Node that joins in this run too.
+	onNewNodes bool
 }
 
-// Consent says what in the plan needs a yes. It is empty where the plan runs unasked.
+func risks() []risk {
+	return []risk{
+		{"puts a NoExecute taint on %s", func(c Change) bool { return c.evicts() && c.Reason != Registering }, false},
+		{"puts a NoSchedule taint on %s and leaves no running worker schedulable", func(c Change) bool { return c.LastWorker }, false},
+		{"takes the control-plane taint off %s", func(c Change) bool { return c.Kind == config.Taint && c.Op == Delete && isControlPlaneKey(c.Name) }, false},
+		{"prunes %s", func(c Change) bool { return c.Reason == Pruned }, true},
+		{"overwrites another file's keys on %s", func(c Change) bool { return c.Owner != "" }, true},
+		{"takes over another file's keys on %s", func(c Change) bool { return c.Reason == TakenOver }, true},
+	}
+}
+
+// NeedsConsent reports whether the user must agree to the change first.
+func (c Change) NeedsConsent() bool {
+	return slices.ContainsFunc(risks(), func(r risk) bool { return r.in(c) })
+}
+
+// Consent lists what the user must agree to. It is empty if the plan runs without asking.
 func (p *Plan) Consent() []string {
 	var asks []string
-	ask := func(n int, format, noun string) {
-		if n > 0 {
-			asks = append(asks, fmt.Sprintf(format, Count(n, noun)))
+	ask := func(nodes int, words string) {
+		if nodes > 0 {
+			asks = append(asks, fmt.Sprintf(words, Count(nodes, "Node")))
 		}
 	}
-	nodesWith := func(test func(Change) bool) int {
-		return len(filter(p.Nodes, func(n *Node) bool { return slices.ContainsFunc(n.Changes, test) }))
+	for _, r := range risks() {
+		existing := filter(p.Nodes, func(n *Node) bool { return slices.ContainsFunc(n.Changes, r.in) })
+		joining := p.Hosts.Where(func(h *Host) bool { return r.onNewNodes && slices.ContainsFunc(h.Keys, r.in) })
+		ask(len(existing)+len(joining), r.words)
 	}
-	installs := func(test func(*Host) bool) int { return len(p.Hosts.Where(test)) }
-	ask(nodesWith(func(c Change) bool { return c.evicts() && c.Reason != Registering }), "puts a NoExecute taint on %s", "Node")
-	ask(len(p.Impact.Unscheduling), "takes DaemonSet pods off %s", "Node")
+	ask(len(p.Impact.Unscheduling), "takes DaemonSet pods off %s")
 	if p.Impact.Unknown != nil && !p.Impact.Forbidden {
 		asks = append(asks, "has an impact that couldn't be read")
 	}
-	pruned, taken := func(c Change) bool { return c.Reason == Pruned }, func(c Change) bool { return c.Owner != "" }
-	ask(nodesWith(pruned)+installs(func(h *Host) bool { return slices.ContainsFunc(h.Keys, pruned) }), "prunes %s", "Node")
-	ask(nodesWith(taken)+installs(func(h *Host) bool { return slices.ContainsFunc(h.Keys, taken) }), "overwrites another file's keys on %s", "Node")
 	return append(asks, p.hostConsent()...)
 }
 
-// Exceeds returns an error where the plan holds a change that needs consent, and the approved plan doesn't.
+// Exceeds returns an error if this plan has a change that needs consent and the approved plan doesn't have it.
 func (n *Node) Exceeds(approved *Node) error {
 	for _, change := range n.Changes {
 		same := func(c Change) bool { return c.Key == change.Key && c.New == change.New && c.NeedsConsent() }

@@ -22,24 +22,24 @@ type Effect string
 
 // The effects.
 const (
-	// Evicted pods don't tolerate a new NoExecute taint, or not for ever.
+	// Evicted pods don't tolerate a new NoExecute taint, or only for a time.
 	Evicted Effect = "evicted"
 	// Unscheduled pods belong to a DaemonSet that no longer selects their Node.
 	Unscheduled Effect = "removed"
-	// Stranded pods run on, but no Node could take them again.
+	// Stranded pods keep running, but could not be scheduled on any Node again.
 	Stranded Effect = "stranded"
 )
 
 // Impact is what the plan's Node changes do to pods.
 type Impact struct {
 	Pods []PodImpact
-	// Unscheduling names the Nodes that lose DaemonSet pods, or may where the pods are unknown.
+	// Unscheduling names the Nodes that lose DaemonSet pods, or may lose them if the pods are unknown.
 	Unscheduling []string
-	// Checked is set where a taint could have evicted pods, and they were read.
+	// Checked says that a taint could evict pods, and that the pods were read.
 	Checked bool
 	// Unknown is why the pods could not be read.
 	Unknown error
-	// Forbidden says that the reason is a lack of rights, which asking again wouldn't mend.
+	// Forbidden says that the reason is a lack of rights, which trying again wouldn't fix.
 	Forbidden bool
 }
 
@@ -53,7 +53,7 @@ type PodImpact struct {
 	After time.Duration
 }
 
-// Assessor works out the impact from pods that are shown to it one by one.
+// Assessor works out the impact from DaemonSets and pods that it is given one by one.
 type Assessor struct {
 	changed map[string]*Node
 	// future holds every Node as it will be.
@@ -92,7 +92,7 @@ func (a *Assessor) NeedsDaemonSets() bool {
 
 // DaemonSet notes the Nodes that a DaemonSet stops selecting.
 func (a *Assessor) DaemonSet(set *appsv1.DaemonSet) {
-	required := nodeaffinity.GetRequiredNodeAffinity(&corev1.Pod{Spec: set.Spec.Template.Spec})
+	required := affinityOf(set)
 	for name, n := range a.changed {
 		if fits(required, n.Node) && !fits(required, n.After) {
 			a.leaving[name] = append(a.leaving[name], set.UID)
@@ -100,10 +100,38 @@ func (a *Assessor) DaemonSet(set *appsv1.DaemonSet) {
 	}
 }
 
-// Deselected names the Nodes that a DaemonSet stops selecting.
-func (a *Assessor) Deselected() []string { return slices.Sorted(maps.Keys(a.leaving)) }
+// Unscheduling returns the label changes to leave out so that every DaemonSet that selects the Node still does.
+func (n *Node) Unscheduling(sets []*appsv1.DaemonSet) []Change {
+	var selecting []nodeaffinity.RequiredNodeAffinity
+	for _, set := range sets {
+		if required := affinityOf(set); fits(required, n.Node) {
+			selecting = append(selecting, required)
+		}
+	}
+	losesPods := func(node *corev1.Node) bool {
+		return slices.ContainsFunc(selecting, func(required nodeaffinity.RequiredNodeAffinity) bool { return !fits(required, node) })
+	}
+	if !losesPods(n.result()) {
+		return nil
+	}
+	// Each change is tried on top of those that were accepted, since two that are safe alone may not be safe together.
+	var unsafe []Change
+	node := n.Node
+	for _, change := range n.Changes {
+		if next := With(node, change); losesPods(next) {
+			unsafe = append(unsafe, change)
+		} else {
+			node = next
+		}
+	}
+	return unsafe
+}
 
-// Nodes names the Nodes whose pods are at stake. A new label alone puts none at stake, unless a DaemonSet avoids it.
+func affinityOf(set *appsv1.DaemonSet) nodeaffinity.RequiredNodeAffinity {
+	return nodeaffinity.GetRequiredNodeAffinity(&corev1.Pod{Spec: set.Spec.Template.Spec})
+}
+
+// Nodes names the Nodes whose pods may be affected. A new label alone affects none, unless a DaemonSet avoids it.
 func (a *Assessor) Nodes() []string {
 	risky := func(c Change) bool { return c.evicts() || c.Kind == config.Label && c.Op != Add }
 	return filter(slices.Sorted(maps.Keys(a.changed)), func(name string) bool {
@@ -136,7 +164,7 @@ func (a *Assessor) Pod(pod *corev1.Pod) {
 // Impact returns the result. The error is why the DaemonSets or pods could not all be read.
 func (a *Assessor) Impact(unknown error) Impact {
 	if unknown != nil {
-		return Impact{Unscheduling: a.Deselected(), Unknown: unknown}
+		return Impact{Unscheduling: slices.Sorted(maps.Keys(a.leaving)), Unknown: unknown}
 	}
 	slices.SortFunc(a.pods, func(x, y PodImpact) int { return cmp.Or(cmp.Compare(x.Effect, y.Effect), cmp.Compare(x.Pod, y.Pod)) })
 	impact := Impact{Pods: slices.Compact(a.pods)}
@@ -174,17 +202,16 @@ func (a *Assessor) stranded(pod *corev1.Pod, n *Node) bool {
 	return !placeable
 }
 
-// fits takes a malformed affinity to match nothing, as the scheduler does.
+// fits reports whether a Node meets an affinity. A malformed one matches nothing, as in the scheduler.
 func fits(required nodeaffinity.RequiredNodeAffinity, node *corev1.Node) bool {
 	matched, _ := required.Match(node)
 	return matched
 }
 
-func (c Change) evicts() bool {
-	return c.Kind == config.Taint && c.Op != Delete && c.Effect == string(corev1.TaintEffectNoExecute)
-}
+func (c Change) evicts() bool { return c.setsTaint(corev1.TaintEffectNoExecute) }
 
-// eviction follows the taint eviction controller: the first toleration that matches a taint counts, and the shortest time wins.
+// eviction reports whether the changes evict a pod, and when. As in the taint eviction
+// controller, the first toleration that matches a taint counts, and the shortest time wins.
 func eviction(pod *corev1.Pod, changes []Change) (after time.Duration, evicted bool) {
 	var times []time.Duration
 	for _, change := range filter(changes, Change.evicts) {

@@ -8,10 +8,10 @@ import (
 	"github.com/nodectl/nodectl/config"
 )
 
-// abandoned finds the keys that the file wrote and no longer names. It returns
-// those that go, and notes the rest as leftovers. A damaged record may be
-// another claim on any key, so nothing is pruned beside one.
-func (n *Node) abandoned(records map[string]Record, own string, damaged bool) []Change {
+// dropped finds the keys that the file wrote and no longer names. It returns those to delete,
+// and lists the rest as leftovers. Nothing is pruned from a Node with a damaged record,
+// because that record may claim any key.
+func (n *Node) dropped(records map[string]Record, own string, damaged bool) []Change {
 	candidates := slices.Collect(maps.Keys(records[own]))
 	if n.Host != nil {
 		candidates = append(candidates, n.ownGroupLabels()...)
@@ -40,7 +40,7 @@ func (n *Node) abandoned(records map[string]Record, own string, damaged bool) []
 	return changes
 }
 
-// ownGroupLabels are the Node's labels for groups of this file, recorded or not.
+// ownGroupLabels returns the Node's labels for this file's groups, whether they are recorded or not.
 func (n *Node) ownGroupLabels() []config.Key {
 	var keys []config.Key
 	for name := range n.Labels {
@@ -67,22 +67,22 @@ func otherOwner(records map[string]Record, own string, key config.Key, value str
 	return owner
 }
 
-// record brings the records on After up to date, and marks the changes that overwrite another file's key.
+// record updates the records on After, and marks the changes that overwrite another file's key.
 func (n *Node) record(records map[string]Record, own string) {
 	mine := cloneMap(records[own])
 	for i, change := range n.Changes {
-		// Giving a file a name must not make it a stranger to its own keys.
+		// A file that has just been given a name still owns the keys that it wrote without one.
 		if owner := otherOwner(records, own, change.Key, change.Old); change.Op != Add && owner != "" && owner != unnamedRecord {
 			n.Changes[i].Owner = RecordOwner(owner)
 		}
 		if change.Op != Delete && change.Reason == "" {
-			mine[change.Key] = mark(change.Key, change.New)
+			mine[change.Key] = recordedValue(change.Key, change.New)
 		}
 	}
 	// A key that two files want is in both records, so that neither prunes it.
 	for _, entry := range n.Rules.Apply {
 		if otherOwner(records, own, entry.Key, entry.Value) != "" {
-			mine[entry.Key] = mark(entry.Key, entry.Value)
+			mine[entry.Key] = recordedValue(entry.Key, entry.Value)
 			if own != unnamedRecord {
 				delete(records[unnamedRecord], entry.Key)
 			}
@@ -90,10 +90,6 @@ func (n *Node) record(records map[string]Record, own string) {
 	}
 	records[own] = mine
 	for annotation, record := range records {
-		maps.DeleteFunc(record, func(key config.Key, _ string) bool {
-			value, present := Value(n.After, key)
-			return !present || !record.Holds(key, value)
-		})
-		record.store(n.After.Annotations, annotation)
+		record.current(n.After).store(n.After.Annotations, annotation)
 	}
 }

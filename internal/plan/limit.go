@@ -11,10 +11,10 @@ import (
 	"github.com/nodectl/nodectl/config"
 )
 
-// Limit narrows a run to the hosts, Nodes and groups that match one of its names or globs. Empty is everything.
+// Limit narrows a run to the hosts, Nodes and groups that match one of its names or globs. An empty limit takes everything.
 type Limit []string
 
-// Check refuses a malformed glob.
+// Check returns an error for a malformed glob.
 func (l Limit) Check() error {
 	for _, pattern := range l {
 		if _, err := path.Match(pattern, ""); err != nil {
@@ -38,7 +38,7 @@ func (l Limit) matching(cluster *config.Cluster, host *config.Host, node *corev1
 	}
 	if node != nil {
 		names = append(names, node.Name)
-		groups = slices.Concat(groups, Planner{Cluster: cluster}.selecting(node))
+		groups = slices.Concat(groups, selectingGroups(cluster, node))
 	}
 	for _, group := range groups {
 		names = append(names, group.Name)

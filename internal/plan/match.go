@@ -58,7 +58,7 @@ func (x Index) Find(host *config.Host, facts *Facts) (*corev1.Node, error) {
 	return nil, fmt.Errorf("%q could be Node %s or %s: give the full name as hostname", name, found[0].Name, found[1].Name)
 }
 
-// named never takes one FQDN for another that shares its first part.
+// named returns the Nodes with that full or short name. Two FQDNs that only share their first part don't match.
 func (x Index) named(name string) []*corev1.Node {
 	if node := cmp.Or(x.byName[name], x.byName[shortName(name)]); node != nil {
 		return []*corev1.Node{node}
@@ -66,7 +66,7 @@ func (x Index) named(name string) []*corev1.Node {
 	return x.byShort[name]
 }
 
-// NodeName is the name to look for: the hostname if given, else the kubelet's, else the address.
+// NodeName returns the name to look for: the hostname if given, else the kubelet's, else the address.
 func NodeName(host *config.Host, facts *Facts) string {
 	if host.Hostname == "" && facts.Known() {
 		return strings.ToLower(facts.NodeName)
@@ -88,7 +88,7 @@ func otherMachine(node *corev1.Node, facts *Facts) bool {
 	return facts.Known() && id != "" && facts.MachineID != "" && id != facts.MachineID
 }
 
-// ReadyCondition returns a Node's Ready condition, whose status is Unknown where it has none.
+// ReadyCondition returns a Node's Ready condition, whose status is Unknown if it has none.
 func ReadyCondition(node *corev1.Node) corev1.NodeCondition {
 	for _, condition := range node.Status.Conditions {
 		if condition.Type == corev1.NodeReady {

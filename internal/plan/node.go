@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -23,18 +24,26 @@ type Node struct {
 	Rules    config.Rules
 
 	Changes []Change
-	// After is the Node with the changes and its record. It is nil where nothing changes.
+	// After is the Node with the changes and its record. It is nil if nothing changes.
 	After *corev1.Node
 	// Leftovers are keys that the file wrote and no longer names, and that stay.
 	Leftovers []Change
-	// Damage is what is wrong with the file's record on the Node.
-	Damage error
+	// Withheld are changes that aren't made, because the Node may belong to an unmatched host.
+	Withheld []Change
+	// RecordErr is why the file's record on the Node is unreadable.
+	RecordErr error
 
 	planner Planner
 }
 
-// Covered reports whether the file has anything to say about the Node.
+// Covered reports whether the Node has a host entry or is selected by a group.
 func (n *Node) Covered() bool { return n.Host != nil || len(n.Selected) > 0 }
+
+// Compared reports whether the Node was compared with the file. The Node of a blocked, joining or leaving host isn't.
+func (n *Node) Compared() bool { return n.planner.Cluster != nil }
+
+// result returns the Node as the plan leaves it.
+func (n *Node) result() *corev1.Node { return cmp.Or(n.After, n.Node) }
 
 // Groups names the groups that the Node is in.
 func (n *Node) Groups() []string {
@@ -53,10 +62,10 @@ func (n *Node) Groups() []string {
 // Replan plans the same Node again from a newer copy of it.
 func (n *Node) Replan(newer *corev1.Node) (*Node, error) { return n.planner.Node(newer, n.Host) }
 
-// Sparing plans the Node again, leaving these keys as they are.
-func (n *Node) Sparing(keys []config.Key) (*Node, error) {
+// Skipping plans the Node again, and leaves the keys of these changes as they are.
+func (n *Node) Skipping(changes []Change) (*Node, error) {
 	planner := n.planner
-	planner.spared = slices.Concat(planner.spared, keys)
+	planner.skipped = slices.Concat(planner.skipped, changes)
 	return planner.Node(n.Node, n.Host)
 }
 
@@ -66,7 +75,7 @@ func (n *Node) Unmet(reply *corev1.Node) error {
 	if err != nil || len(left.Changes) == 0 {
 		return err
 	}
-	return fmt.Errorf("the server took the patch, but the change to %s didn't stick: look for an admission webhook or policy that rewrites Nodes",
+	return fmt.Errorf("the server accepted the patch, but the change to %s didn't stick: look for an admission webhook or policy that rewrites Nodes",
 		Keys(left.Changes))
 }
 
@@ -79,10 +88,14 @@ type Planner struct {
 	// Admit removes the gate taint and sets the install keys that are missing. Only
 	// the run that holds a host's lock may set it, because only it knows that the install is over.
 	Admit bool
-	// doubted are hosts whose Node isn't known, so that any Node with no host might be theirs.
-	doubted *doubt
-	// spared are keys to leave as they are.
-	spared []config.Key
+
+	// unmatched are the hosts whose Node is unknown, and unmatchedKeys the keys that they name, without a taint's effect.
+	unmatched     []*config.Host
+	unmatchedKeys map[config.Key]bool
+	// skipped are changes whose keys stay as they are.
+	skipped []Change
+	// lastWorker says that no other running worker will accept pods.
+	lastWorker bool
 }
 
 // NewPlanner returns a planner with a run's options.
@@ -92,7 +105,7 @@ func NewPlanner(cluster *config.Cluster, options Options) Planner {
 
 // Node compares a Node with what the file says about it. The host may be nil.
 func (p Planner) Node(node *corev1.Node, host *config.Host) (*Node, error) {
-	n := &Node{Node: node, Host: host, Selected: p.selecting(node), planner: p}
+	n := &Node{Node: node, Host: host, Selected: selectingGroups(p.Cluster, node), planner: p}
 	if n.Covered() {
 		var err error
 		if n.Rules, err = p.Cluster.RulesFor(host, n.Selected); err != nil {
@@ -101,46 +114,55 @@ func (p Planner) Node(node *corev1.Node, host *config.Host) (*Node, error) {
 	}
 	records, damaged := Records(node)
 	own := RecordKey(p.Cluster.Name)
-	n.Damage = damaged[own]
+	n.RecordErr = damaged[own]
+	takeOver, err := n.takeOver(records, damaged, own)
+	if err != nil {
+		return n, err
+	}
 
-	changes := slices.Concat(n.declared(), n.registering())
-	if host != nil || p.doubted == nil {
-		changes = append(changes, n.abandoned(records, own, len(damaged) > 0)...)
-	} else {
-		changes = p.doubted.without(changes)
-	}
-	changes = slices.DeleteFunc(changes, func(c Change) bool { return slices.Contains(p.spared, c.Key) })
-	if len(changes) == 0 {
-		return n, putBack(n.Rules, nil, node)
-	}
+	changes := slices.Concat(takeOver, n.declared(), n.registering(), n.dropped(records, own, len(damaged) > 0))
 	sortChanges(changes)
+	changes = slices.DeleteFunc(n.withhold(changes), p.skips)
+	if len(changes) == 0 {
+		return n, checkNotPutBack(n.Rules, nil, node)
+	}
 	after := With(node, changes...)
-	if err := errors.Join(p.settles(n, after), putBack(n.Rules, changes, after)); err != nil {
+	if err := errors.Join(n.checkSettles(after), checkNotPutBack(n.Rules, changes, after)); err != nil {
 		return n, err
 	}
 	n.Changes, n.After = changes, after
-	if n.Damage == nil {
+	n.markLastWorker()
+	if n.RecordErr == nil {
 		n.record(records, own)
+	}
+	if len(takeOver) > 0 {
+		n.noteTakeOver()
 	}
 	return n, nil
 }
 
-func (p Planner) selecting(node *corev1.Node) []*config.Group {
-	return filter(p.Cluster.Groups, func(g *config.Group) bool { return g.Selects() && g.Matches(node.Name, node.Labels) })
+func (p Planner) skips(change Change) bool {
+	return slices.ContainsFunc(p.skipped, func(skipped Change) bool { return skipped.Key == change.Key })
 }
 
-func (p Planner) settles(n *Node, after *corev1.Node) error {
-	selected := p.selecting(after)
+// selectingGroups returns the groups whose selector or nodes match the Node.
+func selectingGroups(cluster *config.Cluster, node *corev1.Node) []*config.Group {
+	return filter(cluster.Groups, func(g *config.Group) bool { return g.Selects() && g.Matches(node.Name, node.Labels) })
+}
+
+// checkSettles returns an error if the changes would move the Node into or out of a group.
+func (n *Node) checkSettles(after *corev1.Node) error {
+	selected := selectingGroups(n.planner.Cluster, after)
 	for _, group := range slices.Concat(n.Selected, selected) {
 		if slices.Contains(n.Selected, group) != slices.Contains(selected, group) {
-			return fmt.Errorf("%w: it changes a label that group %s (%s) selects by; select by a label that the file leaves alone, or by nodes",
+			return fmt.Errorf("%w: it changes a label that group %s (%s) selects by; select by a label that the file doesn't change, or by nodes",
 				ErrUnsettled, group.Name, group.Pos)
 		}
 	}
 	return nil
 }
 
-// declared is the changes that apply and delete ask for.
+// declared returns the changes that apply and delete ask for.
 func (n *Node) declared() []Change {
 	var changes []Change
 	for _, entry := range n.Rules.Apply {
@@ -165,10 +187,10 @@ func (n *Node) declared() []Change {
 	return changes
 }
 
-// registering lifts the gate. Up to then install still counts, since a kubelet
-// that finds an old Node of its name doesn't set its labels.
+// registering returns the changes that admit a Node: it removes the gate taint and sets the missing
+// install keys. Keys can be missing because a kubelet that finds an old Node of its name doesn't set them.
 func (n *Node) registering() []Change {
-	if _, gated := Value(n.Node, Gate()); !gated || !n.planner.Admit {
+	if !Gated(n.Node) || !n.planner.Admit {
 		return nil
 	}
 	changes := []Change{{Key: Gate(), Op: Delete, Reason: Registering}}
@@ -179,7 +201,7 @@ func (n *Node) registering() []Change {
 	return changes
 }
 
-// MissedInstall is the install keys that the Node lacks, other than those that apply and delete settle.
+// MissedInstall returns the install keys that the Node lacks, except those that apply or delete also names.
 func (n *Node) MissedInstall() []Change {
 	var missed []Change
 	for _, entry := range n.Rules.Install {

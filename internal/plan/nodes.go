@@ -5,21 +5,22 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/nodectl/nodectl/config"
 )
 
+// planNodes plans every Node that is in scope.
 func (b *builder) planNodes() {
-	doubted := b.doubted()
-	planner := NewPlanner(b.cluster, b.Options).doubting(doubted)
-	if len(doubted) > 0 && b.Prune {
-		b.notice("", "nothing is pruned from Nodes that have no host, because the Node of %s is unknown", Count(len(doubted), "host"))
-	}
+	b.checkRightCluster()
+	b.checkTakeOver()
+	unmatched := b.unmatchedHosts()
+	planner := NewPlanner(b.cluster, b.Options).withUnmatched(unmatched)
 
-	// A host in scope has failed by now. One outside it must not make a limit quietly miss its keys.
-	unsure := slices.IndexFunc(doubted, func(h *config.Host) bool { return !b.Limit.Takes(b.cluster, h, nil) })
+	// An unmatched host in scope has failed already. One outside the limit may own a Node inside it.
+	outside := slices.IndexFunc(unmatched, func(h *config.Host) bool { return !b.Limit.Takes(b.cluster, h, nil) })
 	nodes := slices.SortedFunc(slices.Values(b.observed.Nodes), func(x, y *corev1.Node) int { return cmp.Compare(x.Name, y.Name) })
 	for _, node := range nodes {
 		var declared *config.Host
@@ -30,8 +31,8 @@ func (b *builder) planNodes() {
 		if !b.takes(declared, node) {
 			continue
 		}
-		if host == nil && unsure >= 0 {
-			b.fail(NodeSubject(node.Name), fmt.Errorf("it may be the Node of host %s, which wasn't reached: give that host a hostname", doubted[unsure].Name))
+		if host == nil && outside >= 0 {
+			b.fail(NodeSubject(node.Name), fmt.Errorf("it may be the Node of host %s, which wasn't reached: give that host a hostname", unmatched[outside].Name))
 		}
 		if host != nil && host.leavesNodeAlone() {
 			b.Nodes = append(b.Nodes, &Node{Node: node, Host: declared})
@@ -39,6 +40,13 @@ func (b *builder) planNodes() {
 		}
 		b.planNode(planner, node, declared, host)
 	}
+
+	results := make(map[string]*corev1.Node, len(b.Nodes))
+	for _, n := range b.Nodes {
+		results[n.Name] = n.result()
+	}
+	markLastWorkers(b.Nodes, nodes, func(node *corev1.Node) bool { return acceptsPods(cmp.Or(results[node.Name], node)) })
+	b.noticeOtherRecords()
 }
 
 func (b *builder) planNode(planner Planner, node *corev1.Node, declared *config.Host, host *Host) {
@@ -50,16 +58,22 @@ func (b *builder) planNode(planner Planner, node *corev1.Node, declared *config.
 		b.fail(subject, err)
 		return
 	}
-	if n.Damage != nil {
+	if err := n.WithheldErr(); err != nil {
+		b.fail(subject, err)
+	}
+	if n.RecordErr != nil {
 		err := fmt.Errorf("the record in annotation %s is unreadable (%w), so nothing is recorded or pruned; delete that annotation to start a new one",
-			RecordKey(b.cluster.Name), n.Damage)
+			RecordKey(b.cluster.Name), n.RecordErr)
 		if b.Prune {
 			b.fail(subject, err)
 		} else {
 			b.notice(subject, "%v", err)
 		}
 	}
-	if _, gated := Value(node, Gate()); !gated && host != nil && host.Reachable() {
+	switch {
+	case Gated(node) && n.Covered():
+		b.notice(subject, "still has the taint %s: its install is running or was interrupted, and an apply that reaches its host removes it", Gate())
+	case host != nil && host.Reachable():
 		for _, missed := range n.MissedInstall() {
 			b.notice(subject, "lacks the %s %s: install acts only when a Node registers, so add it to apply to set it now", missed.Kind, missed.With(missed.New))
 		}
@@ -69,8 +83,10 @@ func (b *builder) planNode(planner Planner, node *corev1.Node, declared *config.
 	}
 }
 
+// checkGroups fails the groups that can't do what the file asks of them.
 func (b *builder) checkGroups() {
-	// Nodes that are yet to join may be the ones that a group is meant for.
+	b.checkHostSettings()
+	// A group may be meant for Nodes that have not joined yet.
 	if b.AddsNodes() {
 		return
 	}
@@ -84,10 +100,50 @@ func (b *builder) checkGroups() {
 	}
 }
 
-// CheckGroup fails a group that picks Nodes and gets none.
+// CheckGroup returns an error for a group whose selector and nodes match no Node.
 func CheckGroup(group *config.Group, nodes []*corev1.Node) error {
 	if !group.Selects() || group.AllowEmpty || slices.ContainsFunc(nodes, func(n *corev1.Node) bool { return group.Matches(n.Name, n.Labels) }) {
 		return nil
 	}
-	return fmt.Errorf("it matches no Node: mend its selector or nodes (%s), or set allowEmpty: true", group.Pos)
+	return fmt.Errorf("it matches no Node: correct its selector or nodes (%s), or set allowEmpty: true", group.Pos)
+}
+
+// checkHostSettings fails each Node that a group selects but can't give its host settings to.
+// For a host that is about to join it refuses the run, because the install would go without them.
+func (b *builder) checkHostSettings() {
+	for _, n := range b.Nodes {
+		if err := droppedSettings(n.Selected, n.Host); err != nil {
+			b.fail(NodeSubject(n.Name), err)
+		}
+	}
+	for _, host := range b.Hosts {
+		if host.Blocked() || !b.joins(host) || host.Facts.Nodeless {
+			continue
+		}
+		node := &corev1.Node{}
+		node.Name = host.NodeName
+		rules, _ := b.cluster.RulesFor(host.Host, nil) // An error has blocked the host already.
+		node = With(node, installChanges(nil, rules)...)
+		node.Labels[corev1.LabelHostname] = node.Name
+		if err := droppedSettings(selectingGroups(b.cluster, node), host.Host); err != nil {
+			b.Refuse(NodeSubject(node.Name), err)
+		}
+	}
+}
+
+// droppedSettings returns an error for each selecting group that has host settings and that the host, which may be nil, doesn't list.
+func droppedSettings(selected []*config.Group, host *config.Host) error {
+	var errs []error
+	for _, group := range selected {
+		if len(group.HostSettings) == 0 || host != nil && slices.Contains(host.Groups, group) {
+			continue
+		}
+		fix := "add groups: [" + group.Name + "] to its host"
+		if host == nil {
+			fix = "add a host for it with groups: [" + group.Name + "]"
+		}
+		errs = append(errs, fmt.Errorf("group %s selects it, but only hosts that list a group get its %s: %s, or move that to a group with no selector or nodes (%s)",
+			group.Name, strings.Join(group.HostSettings, ", "), fix, group.Pos))
+	}
+	return errors.Join(errs...)
 }

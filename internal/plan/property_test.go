@@ -112,14 +112,14 @@ func someWorld(t *rapid.T) world {
 	return w
 }
 
-func (w world) plan(f file, prune bool) *plan.Plan {
+func (w world) plan(f file, options plan.Options) *plan.Plan {
 	facts := []*plan.Facts{member("n0"), member("n1")}
 	facts[0].Flags, facts[1].Flags = w.flags[0], w.flags[1]
-	return plan.Build(f.cluster, observe(f.cluster, w.nodes, facts...), plan.Options{Prune: prune})
+	return plan.Build(f.cluster, observe(f.cluster, w.nodes, facts...), options)
 }
 
-func (w world) apply(f file, prune bool) (world, *plan.Plan) {
-	p := w.plan(f, prune)
+func (w world) apply(f file, options plan.Options) (world, *plan.Plan) {
+	p := w.plan(f, options)
 	if p.Refused {
 		return w, p
 	}
@@ -142,11 +142,11 @@ func differing(before, after *corev1.Node) []config.Key {
 func TestApplySettlesAndTouchesOnlyNamedKeys(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		before, f := someWorld(t), someFile(t, "one")
-		after, p := before.apply(f, false)
+		after, p := before.apply(f, plan.Options{})
 		if p.Refused {
 			return
 		}
-		require.False(t, after.plan(f, false).Pending())
+		require.False(t, after.plan(f, plan.Options{}).Pending())
 		for i, n := range p.Nodes {
 			for _, key := range differing(before.nodes[i], after.nodes[i]) {
 				require.True(t, f.names(key), "%s changed", key)
@@ -163,19 +163,56 @@ func TestPruneSettlesAndTakesOnlyWhatTheFileWrote(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		first, other, second := someFile(t, "one"), someFile(t, "two"), someFile(t, "one")
 		original := someWorld(t)
-		written, _ := original.apply(first, false)
-		shared, _ := written.apply(other, false)
-		pruned, p := shared.apply(second, true)
+		written, _ := original.apply(first, plan.Options{})
+		shared, _ := written.apply(other, plan.Options{})
+		pruned, p := shared.apply(second, plan.Options{Prune: true})
 		if p.Refused {
 			return
 		}
-		require.False(t, pruned.plan(second, true).Pending())
+		require.False(t, pruned.plan(second, plan.Options{Prune: true}).Pending())
 		for i := range pruned.nodes {
 			for _, key := range differing(shared.nodes[i], pruned.nodes[i]) {
 				if !second.names(key) {
 					require.Contains(t, differing(original.nodes[i], written.nodes[i]), key, "the file didn't write it")
 					require.NotContains(t, differing(written.nodes[i], shared.nodes[i]), key, "the other file wrote it since")
 				}
+			}
+		}
+	})
+}
+
+// A renamed file that takes over its old name must end up where the file would have without the rename.
+func TestTakeOverUndoesARename(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		first, other, second := someFile(t, "one"), someFile(t, "two"), someFile(t, "one")
+		written, _ := someWorld(t).apply(first, plan.Options{})
+		shared, _ := written.apply(other, plan.Options{})
+		options := plan.Options{Prune: rapid.Bool().Draw(t, "prune")}
+		want, unrenamed := shared.apply(second, options)
+
+		second.cluster.Name, options.TakeOver = "renamed", "one"
+		got, p := shared.apply(second, options)
+		if !slices.ContainsFunc(shared.nodes, func(n *corev1.Node) bool { return n.Annotations[plan.RecordKey("one")] != "" }) {
+			require.True(t, p.Refused)
+			return
+		}
+		require.Equal(t, failures(unrenamed), failures(p))
+		if len(p.Failures) > 0 {
+			return
+		}
+		require.NotEmpty(t, p.Consent())
+		again := got.plan(second, options)
+		require.False(t, again.Pending() || again.Refused)
+		for i, n := range got.nodes {
+			require.NotContains(t, n.Annotations, plan.RecordKey("one"))
+			require.Equal(t, want.nodes[i].Labels, n.Labels)
+			require.Equal(t, want.nodes[i].Spec.Taints, n.Spec.Taints)
+			require.Equal(t, unrenamed.Nodes[i].Leftovers, again.Nodes[i].Leftovers)
+			wantRecords, _ := plan.Records(want.nodes[i])
+			gotRecords, _ := plan.Records(n)
+			for key := range gotRecords[plan.RecordKey("renamed")] {
+				_, recorded := wantRecords[plan.RecordKey("one")][key]
+				require.True(t, recorded || second.names(key) || strings.HasPrefix(key.Name, config.GroupLabelPrefix), "it took %s from another file", key)
 			}
 		}
 	})

@@ -14,8 +14,8 @@ import (
 // RolePrefix starts the labels that kubectl shows as a Node's roles.
 const RolePrefix = "node-role.kubernetes.io/"
 
-// putBack refuses what something in the cluster is known to undo.
-func putBack(rules config.Rules, changes []Change, after *corev1.Node) error {
+// checkNotPutBack returns an error if something in the cluster is known to undo what the file asks for.
+func checkNotPutBack(rules config.Rules, changes []Change, after *corev1.Node) error {
 	managed := func(name string) bool {
 		key := config.Key{Kind: config.Label, Name: name}
 		return names(rules.Apply, key) || deletes(rules, key) || slices.ContainsFunc(changes, func(c Change) bool { return c.Key == key })
@@ -23,7 +23,7 @@ func putBack(rules config.Rules, changes []Change, after *corev1.Node) error {
 	restored := config.AgentLabels(after.Annotations)
 	for _, name := range slices.Sorted(maps.Keys(restored)) {
 		if value, present := after.Labels[name]; (!present || value != restored[name]) && managed(name) {
-			return fmt.Errorf("the Node's agent sets %s=%s again at each start: take it out of node-label in the agent's configuration", name, restored[name])
+			return fmt.Errorf("the Node's agent sets %s=%s again at each start: remove it from node-label in the agent's configuration", name, restored[name])
 		}
 	}
 	if role, hasSource := after.Labels[config.RoleSourceLabel]; hasSource && managed(RolePrefix+role) && len(Roles(after)) == 0 {

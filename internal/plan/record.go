@@ -18,7 +18,7 @@ const (
 	unnamedRecord = config.OwnPrefix + "record"
 )
 
-// Record is what one file wrote on a Node: each key with the mark of its value.
+// Record is what one file wrote on a Node: each key with its recorded value.
 type Record map[config.Key]string
 
 // storedRecord is a Record in its annotation. Users' Nodes hold this format,
@@ -30,7 +30,7 @@ type storedRecord struct {
 	Annotations map[string]string `json:"annotations,omitempty"`
 }
 
-// RecordKey is the annotation that holds the record of the file with that name.
+// RecordKey returns the annotation that holds the record of the file with that name.
 func RecordKey(file string) string {
 	switch {
 	case file == "":
@@ -46,14 +46,21 @@ func RecordOwner(annotation string) string {
 	if annotation == unnamedRecord {
 		return "a file with no name"
 	}
-	return "file " + strings.TrimPrefix(annotation, config.RecordPrefix)
+	return "file " + recordName(annotation)
+}
+
+// recordName returns the name by which --take-over finds a record's annotation.
+func recordName(annotation string) string { return strings.TrimPrefix(annotation, config.RecordPrefix) }
+
+func isRecord(annotation string) bool {
+	return annotation == unnamedRecord || strings.HasPrefix(annotation, config.RecordPrefix)
 }
 
 // Records returns the readable records on a Node, and what is wrong with the others, by annotation.
 func Records(node *corev1.Node) (records map[string]Record, damaged map[string]error) {
 	records, damaged = map[string]Record{}, map[string]error{}
 	for annotation, text := range node.Annotations {
-		if annotation != unnamedRecord && !strings.HasPrefix(annotation, config.RecordPrefix) {
+		if !isRecord(annotation) {
 			continue
 		}
 		if record, err := parseRecord(text); err != nil {
@@ -68,11 +75,22 @@ func Records(node *corev1.Node) (records map[string]Record, damaged map[string]e
 // Holds reports whether the record says that its file wrote this value.
 func (r Record) Holds(key config.Key, value string) bool {
 	recorded, found := r[key]
-	return found && recorded == mark(key, value)
+	return found && recorded == recordedValue(key, value)
 }
 
-// mark keeps annotations, which can be large, from being stored twice.
-func mark(key config.Key, value string) string {
+// current returns the part of the record whose keys still have their recorded values on the Node.
+func (r Record) current(node *corev1.Node) Record {
+	current := Record{}
+	for key, recorded := range r {
+		if value, present := Value(node, key); present && r.Holds(key, value) {
+			current[key] = recorded
+		}
+	}
+	return current
+}
+
+// recordedValue returns what a record stores for a value. For an annotation, which can be large, that is a digest.
+func recordedValue(key config.Key, value string) string {
 	if key.Kind == config.Annotation {
 		return digest(value)
 	}
@@ -106,7 +124,7 @@ func parseRecord(text string) (Record, error) {
 	return record, nil
 }
 
-// store writes the record to its annotation, or takes an empty one away.
+// store writes the record to its annotation, or deletes the annotation if the record is empty.
 func (r Record) store(annotations map[string]string, annotation string) {
 	if len(r) == 0 {
 		delete(annotations, annotation)

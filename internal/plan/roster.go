@@ -1,22 +1,24 @@
 package plan
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/nodectl/nodectl/config"
 )
 
-// Roster knows which host each Node belongs to, and so can plan Nodes one by
-// one as they change. It holds until a Node comes, goes or changes its addresses.
+// Roster knows which host each Node belongs to, so it can plan Nodes one by one
+// as they change. It is valid until a Node is added, deleted or changes its addresses.
 type Roster struct {
 	b       *builder
 	planner Planner
 }
 
-// NewRoster matches hosts to Nodes without looking at any host.
+// NewRoster matches hosts to Nodes without connecting to any host.
 func NewRoster(cluster *config.Cluster, nodes []*corev1.Node, options Options) *Roster {
 	b := newBuilder(cluster, Observed{Nodes: nodes}, options)
-	return &Roster{b, NewPlanner(cluster, options).doubting(b.doubted())}
+	return &Roster{b, NewPlanner(cluster, options).withUnmatched(b.unmatchedHosts())}
 }
 
 // Host returns the host that a Node belongs to, if any.
@@ -27,15 +29,28 @@ func (r *Roster) Host(node *corev1.Node) *config.Host {
 	return nil
 }
 
-// Node plans a Node. One that is out of scope gets no changes.
+// Node plans a Node. A Node that is out of scope gets no changes.
 func (r *Roster) Node(node *corev1.Node) (*Node, error) {
 	host := r.Host(node)
-	idle := &Node{Node: node, Host: host}
+	unchanged := &Node{Node: node, Host: host}
 	if !r.b.Limit.Takes(r.b.cluster, host, node) || host != nil && host.Reset {
-		return idle, nil
+		return unchanged, nil
 	}
 	if err := r.b.unmatched[r.b.owners[node.Name]]; err != nil {
-		return idle, err
+		return unchanged, err
 	}
 	return r.planner.Node(node, host)
+}
+
+// MarkLastWorkers makes the planned NoSchedule taints need consent if the file leaves no running worker that accepts pods.
+// It looks at the plans of all Nodes, so that the workers can't be tainted a few at a time.
+func (r *Roster) MarkLastWorkers(planned []*Node, all []*corev1.Node) {
+	markLastWorkers(planned, all, func(node *corev1.Node) bool {
+		// A taint that the file removes still counts, because that removal may wait for consent.
+		if !acceptsPods(node) {
+			return false
+		}
+		n, _ := r.Node(node) // A Node whose plan fails has no changes.
+		return !slices.ContainsFunc(n.Changes, func(c Change) bool { return c.setsTaint(corev1.TaintEffectNoSchedule) })
+	})
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/nodectl/nodectl/config"
 )
 
-// pollEvery is how often the file is read. Polling, unlike inotify, also sees a mounted ConfigMap's swapped link.
+// pollEvery is how often the file is read. Polling, unlike inotify, also notices when a mounted ConfigMap's link is replaced.
 const pollEvery = 300 * time.Millisecond
 
 // File is a cluster file that may change.
@@ -37,14 +37,14 @@ func OpenFile(read func() ([]config.Source, error), load func([]config.Source) (
 	return file, err
 }
 
-// Cluster is the last good version.
+// Cluster returns the last good version.
 func (f *File) Cluster() *config.Cluster { return f.good.Load().cluster }
 
-// taker is offered a new version, or what is wrong with it. One that it takes becomes the last good one.
-type taker func(*config.Cluster, error) bool
+// acceptFunc gets a new version, or the error from loading it. If it returns true, that version becomes the last good one.
+type acceptFunc func(*config.Cluster, error) bool
 
 // follow offers each new version until ctx ends.
-func (f *File) follow(ctx context.Context, take taker) {
+func (f *File) follow(ctx context.Context, accept acceptFunc) {
 	offered := f.good.Load().sources
 	previous := offered
 	for tick := time.Tick(pollEvery); ; {
@@ -60,26 +60,26 @@ func (f *File) follow(ctx context.Context, take taker) {
 			continue
 		}
 		offered = sources
-		f.offer(sources, err, take)
+		f.offer(sources, err, accept)
 	}
 }
 
-// catchUp offers the file if it has changed, as it may have while a watcher stood by, and reports whether it was taken.
-func (f *File) catchUp(take taker) bool {
+// catchUp offers the file if it changed while the watcher stood by, and reports whether it was accepted.
+func (f *File) catchUp(accept acceptFunc) bool {
 	sources, err := f.read()
-	return !same(sources, f.good.Load().sources) && f.offer(sources, err, take)
+	return !same(sources, f.good.Load().sources) && f.offer(sources, err, accept)
 }
 
-func (f *File) offer(sources []config.Source, err error, take taker) bool {
+func (f *File) offer(sources []config.Source, err error, accept acceptFunc) bool {
 	var cluster *config.Cluster
 	if err == nil {
 		cluster, err = f.load(sources)
 	}
-	taken := take(cluster, err)
-	if taken {
+	accepted := accept(cluster, err)
+	if accepted {
 		f.good.Store(&version{sources, cluster})
 	}
-	return taken
+	return accepted
 }
 
 func same(a, b []config.Source) bool {

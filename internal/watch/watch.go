@@ -1,17 +1,20 @@
-// Package watch keeps apply and delete true as Nodes come, go and get edited.
+// Package watch enforces a file's apply and delete sections as Nodes are added, deleted and edited.
 // It uses the same plan and the same patch as apply.
 package watch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/sirupsen/logrus"
 	"golang.org/x/sync/errgroup"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/nodectl/nodectl/config"
@@ -20,132 +23,103 @@ import (
 )
 
 const (
-	// batchSize bounds how long a new event waits behind a backlog.
+	// batchSize limits how long a new event waits behind a backlog.
 	batchSize = 128
-	patches   = 32
+	// concurrentPatches is how many Nodes are patched at once.
+	concurrentPatches = 32
 )
+
+// API is what a watcher needs from a cluster. *kube.Client implements it.
+type API interface {
+	Follow(context.Context, kube.NodeEvents) (kube.NodeCache, error)
+	DaemonSets(context.Context) ([]*appsv1.DaemonSet, error)
+	Converge(context.Context, *plan.Node) (*corev1.Node, error)
+	CheckAccess(context.Context, kube.Lease) error
+}
 
 // Watcher enforces one file on one cluster.
 type Watcher struct {
-	API     *kube.Client
+	API     API
 	File    *File
 	Options plan.Options
 	// Yes allows the changes that need consent.
-	Yes     bool
-	Log     logrus.FieldLogger
-	Metrics *Metrics
+	Yes bool
+	// ClusterFromFlags says that flags chose the cluster, so that no edit of the file can point at another.
+	ClusterFromFlags bool
+	Log              logrus.FieldLogger
+	Metrics          *Metrics
 }
 
-// term is one stretch of watching, with what it knows.
+// term is the state of one call of Run. With a Lease, that is one term as the leader.
 type term struct {
 	*Watcher
-	nodes   *kube.Follower
+	nodes   kube.NodeCache
+	queue   kube.Queue
 	cluster atomic.Pointer[config.Cluster]
-	// moved is set when the roster may no longer hold.
-	moved  atomic.Bool
-	roster *plan.Roster
-	flaps  flaps
-	// said is the last complaint about each Node, so that none is repeated.
-	said map[string]string
+	// rosterStale is set when hosts must be matched to Nodes again.
+	rosterStale atomic.Bool
+	roster      *plan.Roster
+	writes      writeHistory
+	// problems holds why each Node doesn't match the file, as of the last time that it was reconciled.
+	problems problems
+	// warnForbidden logs that RBAC forbids listing DaemonSets.
+	warnForbidden sync.Once
 }
 
-// Run watches until ctx ends. It fails only if the file is refused from the start.
+// Run watches until ctx ends. It fails only if the file is refused at the start.
 func (w *Watcher) Run(ctx context.Context) (err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	t := &term{Watcher: w, flaps: flaps{}, said: map[string]string{}}
-	t.nodes, err = w.API.NewFollower(kube.FollowerEvents{
+	t := &term{Watcher: w, queue: kube.NewQueue(), writes: writeHistory{}, problems: problems{}}
+	context.AfterFunc(ctx, t.queue.ShutDown)
+	defer w.Metrics.standBy()
+
+	w.Metrics.listing.Store(true)
+	t.nodes, err = w.API.Follow(ctx, kube.NodeEvents{
 		Changed: t.changed,
 		Failed: func(err error) {
 			w.Metrics.failures.Inc()
 			w.Log.Warnf("watching Nodes: %v", err)
 		},
 	})
+	if ctx.Err() != nil {
+		return nil
+	}
 	if err != nil {
 		return err
 	}
-	w.Metrics.syncing.Store(true)
-	if !t.nodes.Start(ctx) {
-		return nil
-	}
-	w.Metrics.syncing.Store(false)
+	w.Metrics.listing.Store(false)
 	if !w.File.catchUp(t.reload) {
-		if err := t.adopt(w.File.Cluster()); err != nil {
+		if err := t.enforce(w.File.Cluster()); err != nil {
 			return err
 		}
 	}
 	w.Log.Infof("watching %s", plan.Count(len(t.nodes.Nodes()), "Node"))
 	w.Metrics.active.Set(1)
-	defer w.Metrics.active.Set(0)
 
 	go w.File.follow(ctx, t.reload)
-	for batch := t.next(); len(batch) > 0; batch = t.next() {
+	for batch := t.nextBatch(); len(batch) > 0; batch = t.nextBatch() {
 		t.reconcile(ctx, batch)
 	}
 	return nil
 }
 
-// changed passes over heartbeats.
+// changed queues a Node, unless the change is only a heartbeat.
 func (t *term) changed(before, after *corev1.Node) {
 	if before == nil || after == nil || before.UID != after.UID || !slices.Equal(before.Status.Addresses, after.Status.Addresses) {
-		t.moved.Store(true)
+		t.rosterStale.Store(true)
 	} else if maps.Equal(plan.Values(before), plan.Values(after)) {
 		return
 	}
-	if after == nil {
-		after = before
-	}
-	t.nodes.Add(after.Name)
+	t.queue.Add(cmp.Or(after, before).Name)
 }
 
-// adopt starts enforcing a file, unless apply would refuse it.
-func (t *term) adopt(cluster *config.Cluster) error {
-	nodes := t.nodes.Nodes()
-	whole := plan.Build(cluster, plan.Observed{Nodes: nodes}, t.optionsFor(cluster))
-	var failures []error
-	for _, failure := range whole.Failures {
-		failures = append(failures, failure)
-	}
-	if whole.Refused {
-		return errors.Join(failures...)
-	}
-	for _, failure := range failures {
-		t.Log.Warn(failure)
-	}
-	t.cluster.Store(cluster)
-	t.moved.Store(true)
-	for _, node := range nodes {
-		t.nodes.Add(node.Name)
-	}
-	return nil
-}
-
-func (t *term) optionsFor(cluster *config.Cluster) plan.Options {
-	options := t.Options
-	options.APIOnly, options.Prune = true, options.Prune || cluster.Options.Prune
-	return options
-}
-
-func (t *term) reload(cluster *config.Cluster, err error) bool {
-	if err == nil {
-		err = t.adopt(cluster)
-	}
-	if err != nil {
-		t.Metrics.fileValid.Set(0)
-		t.Log.Errorf("keeping the last good file, because the new one is refused: %v", err)
-		return false
-	}
-	t.Metrics.fileValid.Set(1)
-	t.Log.Info("reloaded the file")
-	return true
-}
-
-// next waits for a changed Node, and takes along those that are waiting too. It returns none at the end.
-func (t *term) next() []string {
+// nextBatch waits for a queued Node, and returns it with others that are queued. It returns none once the queue is shut down.
+func (t *term) nextBatch() []string {
 	var batch []string
-	for len(batch) == 0 || len(batch) < batchSize && t.nodes.Len() > 0 {
-		name, ended := t.nodes.Get()
-		if ended {
+	for len(batch) == 0 || len(batch) < batchSize && t.queue.Len() > 0 {
+		name, shutDown := t.queue.Get()
+		if shutDown {
 			return nil
 		}
 		batch = append(batch, name)
@@ -153,78 +127,99 @@ func (t *term) next() []string {
 	return batch
 }
 
+// problems collects, by Node, why a Node doesn't match the file after one batch.
+type problems map[string]error
+
+func (p problems) add(node string, err error) { p[node] = errors.Join(p[node], err) }
+
+// reconcile plans and patches a batch of Nodes.
 func (t *term) reconcile(ctx context.Context, batch []string) {
-	if t.moved.Swap(false) {
+	if t.rosterStale.Swap(false) {
 		cluster := t.cluster.Load()
 		t.roster = plan.NewRoster(cluster, t.nodes.Nodes(), t.optionsFor(cluster))
 	}
-	changed := t.allowed(ctx, t.plan(batch))
-	failures := make([]error, len(changed))
+	found := problems{}
+	changed := t.allowed(ctx, t.plan(batch, found), found)
+	errs := make([]error, len(changed))
 	var group errgroup.Group
-	group.SetLimit(patches)
+	group.SetLimit(concurrentPatches)
 	for i, n := range changed {
 		group.Go(func() error {
-			_, failures[i] = t.API.Converge(ctx, n)
+			_, errs[i] = t.API.Converge(ctx, n)
 			return nil
 		})
 	}
-	_ = group.Wait() // Failures are kept by Node.
+	_ = group.Wait() // The errors are in errs.
+	if ctx.Err() != nil {
+		return
+	}
 	for i, n := range changed {
-		if ctx.Err() == nil {
-			t.settle(n, failures[i])
-		}
+		t.patched(n, errs[i], found)
 	}
 	for _, name := range batch {
-		t.nodes.Done(name)
+		t.report(name, found[name])
+		t.queue.Done(name)
 	}
+	t.Metrics.setProblems(t.problems)
 }
 
-func (t *term) plan(batch []string) []*plan.Node {
+// plan returns the plans of the Nodes that need a patch.
+func (t *term) plan(batch []string, found problems) []*plan.Node {
 	var changed []*plan.Node
 	for _, name := range batch {
 		node := t.nodes.Node(name)
 		if node == nil {
-			delete(t.said, name)
-			delete(t.flaps, name)
-			t.nodes.Forget(name)
+			delete(t.writes, name)
 			continue
 		}
 		n, err := t.roster.Node(node)
-		switch {
-		case err != nil:
-			t.complain(name, err.Error())
-		case len(n.Changes) > 0:
+		if err := cmp.Or(err, n.WithheldErr()); err != nil {
+			t.Metrics.failures.Inc()
+			found.add(name, err)
+			// The cause may be another Node, such as one that an unmatched host is waiting for.
+			t.queue.AddAfter(name, recheckAfter)
+		}
+		if len(n.Changes) > 0 {
 			changed = append(changed, n)
-		default:
-			delete(t.said, name)
 		}
 	}
 	return changed
 }
 
-func (t *term) settle(n *plan.Node, err error) {
+// patched handles the result of a Node's patch.
+func (t *term) patched(n *plan.Node, err error, found problems) {
 	switch {
 	case errors.Is(err, kube.ErrNodeGone):
 	case err != nil:
-		t.Metrics.failures.Inc()
-		t.complain(n.Name, err.Error())
-		t.nodes.AddRateLimited(n.Name)
+		t.retry(n.Name, err, found)
 	default:
 		t.Metrics.patches.Inc()
-		t.nodes.Forget(n.Name)
-		t.flaps.wrote(n)
+		t.writes.add(n)
 		t.Log.WithField("node", n.Name).Info(describe(n.Changes))
 	}
 }
 
-func (t *term) complain(node, message string) {
-	if t.said[node] != message {
-		t.said[node] = message
-		t.Log.WithField("node", node).Warn(message)
-	}
+// retry counts a failed request, and queues its Node again after a back-off.
+func (t *term) retry(node string, err error, found problems) {
+	t.Metrics.failures.Inc()
+	found.add(node, err)
+	t.queue.AddRateLimited(node)
 }
 
-// describe leaves out the values of annotations, which can be large.
+// report logs a Node's problem, unless it is the same as last time.
+func (t *term) report(node string, problem error) {
+	if problem == nil {
+		delete(t.problems, node)
+		t.queue.Forget(node)
+		return
+	}
+	if last := t.problems[node]; last == nil || last.Error() != problem.Error() {
+		t.Log.WithField("node", node).Warn(problem)
+	}
+	t.problems[node] = problem
+}
+
+// describe lists changes for the log. It leaves out the values of annotations, which can be large.
 func describe(changes []plan.Change) string {
 	parts := make([]string, len(changes))
 	for i, change := range changes {
