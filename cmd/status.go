@@ -2,6 +2,7 @@ package cmd
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -39,8 +40,10 @@ func status(ctx context.Context, in *invocation) error {
 		return err
 	}
 	in.status = &view.Status{Fleet: view.Fleet(in.run.Plan)}
-	if name != "" && len(in.status.Fleet) == 0 {
-		in.run.Plan.Failures = slices.DeleteFunc(in.run.Plan.Failures, func(f plan.Failure) bool { return f.Phase == "plan" })
+	// If a host or the API didn't answer, the name may well exist.
+	unanswered := slices.ContainsFunc(in.run.Plan.Failures, func(f plan.Failure) bool { return f.Phase != "plan" })
+	if name != "" && len(in.status.Fleet) == 0 && !unanswered {
+		in.run.Plan.Failures = nil
 		return fmt.Errorf("no Node or host is named %q", name)
 	}
 	if name != "" && len(in.run.Plan.Nodes) == 1 {
@@ -51,10 +54,10 @@ func status(ctx context.Context, in *invocation) error {
 	if in.json() {
 		return nil
 	}
-	return in.out.Status(in.Out, *in.status)
+	return errors.Join(in.out.Status(in.Out, *in.status), in.err.Notices(in.Err, in.run.Plan.Notices))
 }
 
-// explain reads the Node whole, since only then does it say who wrote what.
+// explain describes each key of the plan's one Node. It reads the Node again, because the list leaves out who wrote each key.
 func explain(ctx context.Context, run *phase.Run) ([]view.KeyRow, error) {
 	node := run.Plan.Nodes[0]
 	whole, err := run.API.Node(ctx, node.Name)

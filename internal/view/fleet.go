@@ -26,11 +26,11 @@ type FleetRow struct {
 	Groups  []string `json:"groups,omitempty"`
 	Version string   `json:"version,omitempty"`
 	Ready   string   `json:"ready,omitempty"`
-	// Drift is "none" where all is as the file says.
+	// Drift is "none" only if everything was compared and matches the file.
 	Drift string `json:"drift"`
 }
 
-// Fleet has a row for each host, in the file's order, and then for each other Node.
+// Fleet returns a row for each host, in the file's order, and then for each other Node.
 func Fleet(p *plan.Plan) []FleetRow {
 	failed := map[string]bool{}
 	for _, failure := range p.Failures {
@@ -40,13 +40,19 @@ func Fleet(p *plan.Plan) []FleetRow {
 	for _, node := range p.Nodes {
 		nodes[node.Name] = node
 	}
+	// A refused plan with no Nodes and nothing to do stopped before it compared anything.
+	stopped := p.Refused && len(p.Nodes) == 0 && !p.Pending()
 	var rows []FleetRow
 	for _, host := range p.Hosts {
 		node := &plan.Node{Host: host.Host}
 		if host.Node != nil {
 			node = cmp.Or(nodes[host.NodeName], node)
 		}
-		rows = append(rows, fleetRow(host, node, failed))
+		row := fleetRow(host, node, failed)
+		if stopped && !host.Blocked() {
+			row.Drift = "unknown"
+		}
+		rows = append(rows, row)
 	}
 	for _, node := range p.Nodes {
 		if node.Host == nil {
@@ -71,6 +77,7 @@ func fleetRow(host *plan.Host, node *plan.Node, failed map[string]bool) FleetRow
 	return row
 }
 
+// drift describes how a host and its Node differ from the file. The host may be nil, and so may the Node inside node.
 func drift(host *plan.Host, node *plan.Node, failed map[string]bool) string {
 	var parts []string
 	count := func(n int, noun string) {
@@ -87,7 +94,13 @@ func drift(host *plan.Host, node *plan.Node, failed map[string]bool) string {
 		parts = append(parts, "error")
 	case !node.Covered():
 		parts = append(parts, "not in file")
+	case node.Compared() && plan.Gated(node.Node):
+		parts = append(parts, "joining")
 	}
+	if node.RecordErr != nil {
+		parts = append(parts, "unreadable record")
+	}
+	count(len(node.Withheld), "withheld key")
 	count(len(node.Changes), "key")
 	if host != nil {
 		if host.Action != plan.Keep {
@@ -99,6 +112,10 @@ func drift(host *plan.Host, node *plan.Node, failed map[string]bool) string {
 		}
 	}
 	count(len(node.Leftovers), "leftover")
+	// A probed host with no Node, such as a controller without a kubelet, has nothing more to compare.
+	if checked := node.Compared() || node.Node == nil && host.Facts.Known(); !checked && len(parts) == 0 {
+		return "not checked"
+	}
 	return cmp.Or(strings.Join(parts, ", "), "none")
 }
 
@@ -106,7 +123,7 @@ func drift(host *plan.Host, node *plan.Node, failed map[string]bool) string {
 func (s Style) Status(to io.Writer, status Status) error {
 	out := &page{Style: s}
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	_, _ = fmt.Fprintln(table, "HOST\tNODE\tROLE\tGROUPS\tVERSION\tREADY\tDRIFT") // A page takes all.
+	_, _ = fmt.Fprintln(table, "HOST\tNODE\tROLE\tGROUPS\tVERSION\tREADY\tDRIFT") // Writing to a page can't fail.
 	for _, row := range status.Fleet {
 		for _, cell := range []string{row.Host, row.Node, row.Role, strings.Join(row.Groups, ","), row.Version, row.Ready} {
 			_, _ = io.WriteString(table, cmp.Or(Clean(cell), "-")+"\t")

@@ -91,7 +91,7 @@ type jsonPod struct {
 	AfterSeconds int         `json:"afterSeconds,omitempty"`
 }
 
-// JSON writes a result as one document. With a status, that stands in for the plan.
+// JSON writes a result as one document. If there is a status, it replaces the plan.
 func JSON(to io.Writer, r Result, status *Status) error {
 	doc := document{Version: jsonVersion, Command: r.Command, Server: r.Server, Why: r.Why, Interrupted: r.Interrupted}
 	notices := r.Notices
@@ -119,7 +119,7 @@ func JSON(to io.Writer, r Result, status *Status) error {
 	return err
 }
 
-// escapeRest escapes the control characters that JSON allows bare.
+// escapeRest escapes the control characters that JSON leaves unescaped.
 func escapeRest(text string) string {
 	var escaped strings.Builder
 	escaped.Grow(len(text))
@@ -175,7 +175,7 @@ func changeJSON(c plan.Change) jsonChange {
 	return change
 }
 
-// convert never returns nil, so that an empty list isn't null.
+// convert maps a slice. It never returns nil, so that an empty list isn't null.
 func convert[From, To any](items []From, to func(From) To) []To {
 	converted := make([]To, len(items))
 	for i, item := range items {

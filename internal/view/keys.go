@@ -9,12 +9,12 @@ import (
 	"github.com/nodectl/nodectl/internal/plan"
 )
 
-// KeyRow is why one key is on a Node, or isn't.
+// KeyRow explains why one key is on a Node, or isn't.
 type KeyRow struct {
 	Kind   string `json:"kind"`
 	Key    string `json:"key"`
 	Effect string `json:"effect,omitempty"`
-	// Live and Flags are nil where the key is absent.
+	// Live and Flags are nil if the key is absent.
 	Live     *string       `json:"live"`
 	Declared []Declaration `json:"declared,omitempty"`
 	Flags    *string       `json:"flags,omitempty"`
@@ -68,6 +68,9 @@ func Keys(node *plan.Node, flags map[config.Key]string, writersOf func(config.Ke
 	}
 	for _, change := range node.Changes {
 		row(change.Key).State = "apply will " + string(change.Op) + " it"
+	}
+	for _, change := range node.Withheld {
+		row(change.Key).State = "withheld, because the Node may belong to an unmatched host"
 	}
 	for _, leftover := range node.Leftovers {
 		row(leftover.Key).State = "a leftover, which --prune removes"

@@ -8,7 +8,7 @@ import (
 	"github.com/sirupsen/logrus"
 )
 
-// NewLog writes short lines for a terminal, and elsewhere logfmt, which quotes control characters.
+// NewLog returns a logger. It writes short lines to a terminal, and elsewhere logfmt, which quotes control characters.
 func NewLog(to io.Writer, style Style, terminal bool) *logrus.Logger {
 	log := logrus.New()
 	log.SetOutput(to)

@@ -11,7 +11,7 @@ import (
 	"github.com/nodectl/nodectl/internal/plan"
 )
 
-// shownValue is where a long annotation is cut.
+// shownValue is how many characters of a long annotation are shown.
 const shownValue = 64
 
 // Plan writes a plan as a diff.
@@ -61,6 +61,10 @@ func signOf(op plan.Op) (string, color) {
 func (s Style) changeLines(prefix string, changes []plan.Change) string {
 	var lines strings.Builder
 	for _, change := range changes {
+		if change.Reason == plan.TakenOver {
+			lines.WriteString(s.paint(yellow, Clean("  ~ take over from "+plan.RecordOwner(change.Name)+": "+change.TakenKeys())) + "\n")
+			continue
+		}
 		sign, c := signOf(change.Op)
 		lines.WriteString(s.paint(c, Clean("  "+sign+" "+prefix+change.Kind.String()+" "+describe(change))))
 		note := string(change.Reason)
@@ -86,7 +90,7 @@ func describe(change plan.Change) string {
 	return fmt.Sprintf("%s: %s -> %s", change.Key, cmp.Or(shown(change.Key, change.Old), `""`), cmp.Or(shown(change.Key, change.New), `""`))
 }
 
-// shown quotes an annotation, which is free text.
+// shown returns a value for display. An annotation is free text, so it is quoted and cut.
 func shown(key config.Key, value string) string {
 	if key.Kind != config.Annotation {
 		return value
@@ -126,12 +130,12 @@ func (p *page) impact(impact plan.Impact) {
 	} else if len(impact.Pods) == 0 {
 		p.linef(plain, "  no running pod is affected")
 	}
-	for _, f := range foldBy(impact.Pods, func(pod plan.PodImpact) (string, string) { return pod.Pod, fate(pod) }) {
+	for _, f := range foldBy(impact.Pods, func(pod plan.PodImpact) (string, string) { return pod.Pod, describeEffect(pod) }) {
 		p.paragraph(yellow, fmt.Sprintf("  %s %s: ", plan.Count(len(f.names), "pod"), f.text), someOf(f.names, shownNames))
 	}
 }
 
-func fate(pod plan.PodImpact) string {
+func describeEffect(pod plan.PodImpact) string {
 	switch {
 	case pod.Effect == plan.Unscheduled:
 		return "removed by a DaemonSet"
@@ -152,7 +156,7 @@ func (p *page) notices(notices []plan.Notice) {
 	}
 }
 
-// subjects leads a message that may be about several, or about the run as a whole.
+// subjects returns the prefix that names a message's subjects. It is empty for a message about the whole run.
 func subjects(names []string) string {
 	if names[0] == "" {
 		return ""

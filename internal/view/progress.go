@@ -13,12 +13,12 @@ import (
 const (
 	redrawEvery = 100 * time.Millisecond
 	reportEvery = 10 * time.Second
-	// worthALine is how long a phase must take to leave a line behind on a terminal.
-	worthALine = time.Second
-	eraseLine  = "\r\x1b[K"
+	// keepLineAfter is how long a phase must take for its line to stay on a terminal.
+	keepLineAfter = time.Second
+	eraseLine     = "\r\x1b[K"
 )
 
-// Progress shows the phase under way: as one live line on a terminal, and as plain lines elsewhere.
+// Progress shows the current phase: as one live line on a terminal, and as plain lines elsewhere.
 // Whatever else goes to the same stream must be written through it.
 type Progress struct {
 	to    io.Writer
@@ -35,12 +35,12 @@ type Progress struct {
 	timer        *time.Timer
 }
 
-// NewProgress writes to a stream. Live is for terminals.
+// NewProgress returns a Progress that writes to a stream. Set live for a terminal.
 func NewProgress(to io.Writer, style Style, live bool) *Progress {
 	return &Progress{to: to, style: style, live: live}
 }
 
-// Begin starts a phase with so many subjects.
+// Begin starts a phase with a total number of subjects.
 func (p *Progress) Begin(title string, total int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -71,7 +71,7 @@ func (p *Progress) Working(subject string) {
 	p.working[subject] = time.Now()
 }
 
-// Finished notes that it has ended.
+// Finished notes that work on a subject has ended.
 func (p *Progress) Finished(subject string, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -87,7 +87,7 @@ func (p *Progress) End() {
 	defer p.mu.Unlock()
 	p.timer.Stop()
 	p.erase()
-	if !p.live || time.Since(p.began) >= worthALine {
+	if !p.live || time.Since(p.began) >= keepLineAfter {
 		p.print(p.style.paint(dim, p.counts()) + "\n")
 	}
 	p.title = ""

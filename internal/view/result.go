@@ -9,12 +9,12 @@ import (
 	"github.com/nodectl/nodectl/internal/plan"
 )
 
-// Result is all that there is to say about a run.
+// Result is everything that is reported about a run.
 type Result struct {
 	Command string
 	// Server is the cluster's API, and Why is how it was found.
 	Server, Why string
-	// Plan is nil where the run ended before it had one.
+	// Plan is nil if the run ended before it had one.
 	Plan *plan.Plan
 	// Executed is set once the run has begun to change things.
 	Executed    bool
@@ -22,7 +22,7 @@ type Result struct {
 	plan.Outcome
 }
 
-// AllFailures are the plan's and then the run's.
+// AllFailures returns the plan's failures and then the run's.
 func (r Result) AllFailures() []plan.Failure {
 	if r.Plan == nil {
 		return r.Failures
@@ -31,7 +31,7 @@ func (r Result) AllFailures() []plan.Failure {
 	return slices.Concat(r.Plan.Failures, failures)
 }
 
-// Outcome says what was and wasn't done.
+// Outcome writes what was and wasn't done.
 func (s Style) Outcome(to io.Writer, r Result) error {
 	out := &page{Style: s}
 	out.notices(sortedNotices(r.Notices))
@@ -58,7 +58,7 @@ func sortedNotices(notices []plan.Notice) []plan.Notice {
 	return slices.SortedStableFunc(slices.Values(notices), func(a, b plan.Notice) int { return cmp.Compare(a.Subject, b.Subject) })
 }
 
-// Failures names every subject that failed, with those that failed alike together.
+// Failures writes every failure. Subjects with the same error share one message.
 func (s Style) Failures(to io.Writer, failures []plan.Failure) error {
 	out := &page{Style: s}
 	for _, f := range foldBy(failures, func(f plan.Failure) (string, string) {
@@ -72,13 +72,20 @@ func (s Style) Failures(to io.Writer, failures []plan.Failure) error {
 	return out.flush(to)
 }
 
+// Notices writes a plan's notices alone.
+func (s Style) Notices(to io.Writer, notices []plan.Notice) error {
+	out := &page{Style: s}
+	out.notices(notices)
+	return out.flush(to)
+}
+
 // Error writes a message that belongs to no host or Node.
 func (s Style) Error(to io.Writer, message string) { s.message(to, red, "Error: ", message) }
 
 // Warning writes a message about something that doesn't stop the run.
 func (s Style) Warning(to io.Writer, message string) { s.message(to, yellow, "Warning: ", message) }
 
-// Cluster says which server a run talks to, and why.
+// Cluster writes which server a run talks to, and why.
 func (s Style) Cluster(to io.Writer, server, why string) {
 	s.message(to, bold, "Cluster: ", server+", "+why)
 }

@@ -35,7 +35,7 @@ func (s Style) paint(c color, text string) string {
 	return "\x1b[" + string(c) + "m" + text + "\x1b[0m"
 }
 
-// Clean spells out whatever a terminal might act on. All text from hosts, Nodes and files goes through it.
+// Clean escapes every character that a terminal might act on. All text from hosts, Nodes and files goes through it.
 func Clean(text string) string {
 	if utf8.ValidString(text) && strings.IndexFunc(text, unprintable) < 0 {
 		return text
@@ -53,7 +53,7 @@ func Clean(text string) string {
 
 func unprintable(r rune) bool { return !unicode.IsGraphic(r) }
 
-// page gathers output, so that a long plan is one write.
+// page collects output, so that a long plan is one write.
 type page struct {
 	Style
 	strings.Builder
@@ -63,7 +63,7 @@ func (p *page) linef(c color, format string, args ...any) {
 	p.WriteString(p.paint(c, Clean(fmt.Sprintf(format, args...))) + "\n")
 }
 
-// paragraph writes text after a lead-in, wrapped and with its later lines indented.
+// paragraph writes text after a prefix, wrapped and with its later lines indented.
 func (p *page) paragraph(c color, lead, text string) {
 	const indent = "    "
 	p.WriteString(p.paint(c, lead))
@@ -113,7 +113,7 @@ func someOf(names []string, most int) string {
 	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
 }
 
-// fold is things that have the same to be said about them.
+// fold is a text and the names of everything that it applies to.
 type fold struct {
 	text  string
 	names []string

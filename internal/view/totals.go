@@ -44,11 +44,11 @@ func summaryLead(p *plan.Plan) string {
 func summary(p *plan.Plan) string {
 	switch {
 	case p.Refused:
-		return "nothing will change until the errors are mended."
+		return "nothing will change until the errors are fixed."
 	case p.Pending():
 		return pending(totalsOf(p)) + "."
 	case len(p.Failures) > 0:
-		return "nothing to do, but not all could be checked."
+		return "nothing to do, but not everything could be checked."
 	}
 	covered := 0
 	for _, node := range p.Nodes {
