@@ -8,15 +8,15 @@ import (
 )
 
 // checkHost holds one host's fields against each other.
-func (d *decoder) checkHost(c *config.Cluster, h hostDraft) {
+func (d *decoder) checkHost(c *config.Cluster, h *config.Host, own patch[level]) {
 	at := func(name string) config.Position {
-		if e := h.own.find(name); e != nil {
+		if e := own.find(name); e != nil {
 			return d.pos(e.key)
 		}
 		return h.Pos
 	}
 	if !h.Reachable() {
-		d.checkUnreachable(h)
+		d.checkUnreachable(h, own)
 		return
 	}
 	switch {
@@ -32,8 +32,8 @@ func (d *decoder) checkHost(c *config.Cluster, h hostDraft) {
 
 // checkUnreachable refuses what a host with no transport asks for by itself.
 // What it only inherits passes it by.
-func (d *decoder) checkUnreachable(h hostDraft) {
-	if h.Hostname == "" && h.own != nil && !slices.ContainsFunc(h.own, func(e edit[level]) bool { return e.schema == nil }) {
+func (d *decoder) checkUnreachable(h *config.Host, own patch[level]) {
+	if h.Hostname == "" && own != nil && !slices.ContainsFunc(own, func(e edit[level]) bool { return e.schema == nil }) {
 		d.errorf(h.Pos, "this host needs a transport (ssh, openSSH or localhost), or a hostname to find its Node by")
 	}
 	if h.Reset {
@@ -43,7 +43,7 @@ func (d *decoder) checkUnreachable(h hostDraft) {
 	if installs >= 0 {
 		d.errorf(h.Rules[installs].Install[0].Pos, "install writes kubelet flags, and this host has no transport; move its entries to apply, or add ssh")
 	}
-	for _, e := range h.own {
+	for _, e := range own {
 		if e.needs != anyDistro || e.name == "installFlags" && installs < 0 {
 			d.errorf(d.pos(e.key), "%s needs a way to the host; add ssh, or remove it", e.name)
 		}

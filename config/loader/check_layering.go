@@ -6,83 +6,85 @@ import (
 	"github.com/nodectl/nodectl/config"
 )
 
-// checkLayering asks RulesFor about every host. It asks on a copy of the file
-// that keeps only the keys which can conflict, and once for hosts that are alike
-// in those, so the cost doesn't grow with hosts times inherited keys.
+// checkLayering reports the problems that [config.Cluster.RulesFor] would find for the hosts.
+// It uses a copy of the file with only the keys that can conflict, so that its cost
+// does not grow with the number of hosts times the number of inherited keys.
 func (d *decoder) checkLayering(c *config.Cluster) {
-	contested := contestedKeys(c.Groups)
-	narrowed := make(map[*config.Entry][]config.Entry, len(c.Hosts))
-	narrowList := func(entries []config.Entry) []config.Entry {
-		kept, done := narrowed[first(entries)]
-		if !done {
-			for _, e := range entries {
-				if config.Reasserted(e.Key) || contested[config.Key{Kind: e.Kind, Name: e.Name}] {
-					kept = append(kept, e)
-				}
-			}
-			narrowed[first(entries)] = kept
-		}
-		return kept
-	}
-	narrow := func(r config.Rules) config.Rules {
-		return config.Rules{Install: narrowList(r.Install), Apply: narrowList(r.Apply), Delete: narrowList(r.Delete)}
-	}
-
+	narrow := keepConflictingKeys(c.Groups)
 	small := config.Cluster{K0s: c.K0s, Defaults: narrow(c.Defaults)}
 	groups := map[*config.Group]*config.Group{}
 	for _, g := range c.Groups {
 		groups[g] = &config.Group{Name: g.Name, Rules: narrow(g.Rules)}
 	}
-	type combination struct {
+	// Hosts that have no such key of their own get the same result if they inherit the same.
+	type inherited struct {
 		groups    **config.Group
-		lists     [int(kindCount) * int(originCount)][verbCount]*config.Entry
 		reachable bool
 	}
-	checked := map[combination]bool{}
+	checked := map[inherited]bool{}
 	for _, h := range c.Hosts {
-		var rules config.OwnRules
-		key := combination{groups: first(h.Groups), reachable: h.Reachable()}
-		for i, own := range h.Rules {
-			if own = narrow(own); !own.Empty() {
-				rules, key.lists[i] = append(rules, own), [...]*config.Entry{first(own.Install), first(own.Apply), first(own.Delete)}
+		var own config.OwnRules
+		for _, part := range h.Rules {
+			if part = narrow(part); !part.Empty() {
+				own = append(own, part)
 			}
 		}
-		if checked[key] || !c.HasNode(h) || d.halted {
+		same := inherited{first(h.Groups), h.Reachable()}
+		if d.halted || !c.HasNode(h) || own.Empty() && checked[same] {
 			continue
 		}
-		checked[key] = true
-		host := config.Host{Name: h.Name, Transport: h.Transport, Role: h.Role, Rules: rules}
+		checked[same] = checked[same] || own.Empty()
+		host := config.Host{Name: h.Name, Transport: h.Transport, Role: h.Role, Rules: own}
 		for _, g := range h.Groups {
 			if !groups[g].Rules.Empty() {
 				host.Groups = append(host.Groups, groups[g])
 			}
 		}
-		var problems config.Problems
-		if _, err := small.RulesFor(&host, nil); errors.As(err, &problems) {
-			for _, p := range problems {
-				d.errorf(p.Pos, "%s", p.Message)
-			}
+		_, err := small.RulesFor(&host, nil)
+		problems, _ := errors.AsType[config.Problems](err)
+		for _, p := range problems {
+			d.errorf(p.Pos, "%s", p.Message)
 		}
 	}
 }
 
-// contestedKeys finds the keys, without their effects, that groups say different things about.
-func contestedKeys(groups []*config.Group) map[config.Key]bool {
-	type wish struct {
+// keepConflictingKeys returns a filter for rules. It keeps the keys that a kubelet
+// sets again at each start, and those about which two groups disagree.
+func keepConflictingKeys(groups []*config.Group) func(config.Rules) config.Rules {
+	type demand struct {
 		deleted bool
 		value   string
 	}
-	wishes, contested := map[config.Key]wish{}, map[config.Key]bool{}
+	demands, disputed := map[config.Key]demand{}, map[config.Key]bool{}
+	withoutEffect := func(e config.Entry) config.Key { return config.Key{Kind: e.Kind, Name: e.Name} }
 	for _, g := range groups {
 		for v, entries := range [verbCount][]config.Entry{g.Rules.Install, g.Rules.Apply, g.Rules.Delete} {
 			for _, e := range entries {
-				key, this := config.Key{Kind: e.Kind, Name: e.Name}, wish{config.Verb(v) == config.DeleteVerb, e.Value}
-				if other, found := wishes[key]; found && other != this {
-					contested[key] = true
+				key, this := withoutEffect(e), demand{config.Verb(v) == config.DeleteVerb, e.Value}
+				if other, found := demands[key]; found && other != this {
+					disputed[key] = true
 				}
-				wishes[key] = this
+				demands[key] = this
 			}
 		}
 	}
-	return contested
+	filtered := map[*config.Entry][]config.Entry{} // Many hosts may share a long list.
+	filter := func(entries []config.Entry) []config.Entry {
+		kept, done := filtered[first(entries)]
+		if done {
+			return kept
+		}
+		for _, e := range entries {
+			if config.Reasserted(e.Key) || disputed[withoutEffect(e)] {
+				kept = append(kept, e)
+			}
+		}
+		if len(entries) >= longList {
+			filtered[&entries[0]] = kept
+		}
+		return kept
+	}
+	return func(r config.Rules) config.Rules {
+		return config.Rules{Install: filter(r.Install), Apply: filter(r.Apply), Delete: filter(r.Delete)}
+	}
 }

@@ -221,13 +221,3 @@ func (d *decoder) sortEntries(entries []config.Entry) []config.Entry {
 	}
 	return slices.Clip(kept)
 }
-
-// checkSameValue holds two entries of one key against each other, and blames the later.
-func (d *decoder) checkSameValue(earlier, later config.Entry) {
-	if earlier.Pos.Compare(later.Pos) > 0 {
-		earlier, later = later, earlier
-	}
-	if earlier.Value != later.Value {
-		d.errorf(later.Pos, "%s %s has two values, %s here and %s on line %d; keep one", later.Kind, later.Key, wording.Quote(later.Value), wording.Quote(earlier.Value), earlier.Pos.Line)
-	}
-}

@@ -51,7 +51,7 @@ func filesShape(defs definitions) shape[[]config.File] {
 		return files
 	})
 	return define(defs, "files", convert(list(expanded), func(d *decoder, pos config.Position, lists [][]config.File) []config.File {
-		if len(lists) == 1 {
+		if len(lists) == 1 { // The files of one entry have different destinations.
 			return lists[0]
 		}
 		for _, files := range lists {

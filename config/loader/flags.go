@@ -19,14 +19,14 @@ import (
 type installFlags struct {
 	rest        []string
 	entries     []config.Entry
-	environment []setting
+	environment map[string]string
 	// fields holds the k0s flags that repeat a field of the host.
 	fields []placed[string]
 }
 
-func flagsShape() shape[*installFlags] {
-	return convert(list(place(anyText())), func(d *decoder, _ config.Position, items []placed[string]) *installFlags {
-		f := &installFlags{}
+func flagsShape() shape[installFlags] {
+	return convert(list(place(anyText())), func(d *decoder, _ config.Position, items []placed[string]) installFlags {
+		f := installFlags{environment: map[string]string{}}
 		for _, flag := range d.splitFlags(items) {
 			f.add(d, flag)
 		}
@@ -108,7 +108,7 @@ func (f *installFlags) add(d *decoder, flag placed[string]) {
 		} else if _, err := checkEnvironment(setting{key, value}); err != nil {
 			d.errorf(flag.pos, "%v", err)
 		}
-		f.environment = append(f.environment, setting{key, value})
+		f.environment[key] = value
 	case isFieldFlag(name):
 		f.fields = append(f.fields, flag)
 	default:

@@ -1,53 +1,34 @@
 package loader
 
-import "github.com/nodectl/nodectl/config"
+import (
+	"slices"
 
-// hookList is the commands that one level adds at one point.
-type hookList struct {
-	point    func(*config.Hooks) *config.Hook
-	commands config.Hook
-}
+	"github.com/nodectl/nodectl/config"
+)
 
-func hooksShape(defs definitions) shape[[]hookList] {
-	commands := list(anyText())
-	hook := define(defs, "hook", object("a hook",
-		set("before", "Commands to run before the action.", commands, func(h *config.Hook) *[]string { return &h.Before }),
-		set("after", "Commands to run after the action.", commands, func(h *config.Hook) *[]string { return &h.After }),
-	))
-	at := func(name, doc string, point func(*config.Hooks) *config.Hook) field[[]hookList] {
-		return with(name, doc, hook, func(_ *decoder, lists *[]hookList, p patch[config.Hook]) {
-			*lists = append(*lists, hookList{point, p.over(config.Hook{})})
+// hooksShape reads hooks. A level's commands come after the inherited ones.
+func hooksShape(defs definitions) shape[patch[config.Hooks]] {
+	commands := func(name, doc string, part func(*config.Hook) *[]string) field[config.Hook] {
+		return with(name, doc, place(list(anyText())), func(h *config.Hook, d *decoder, own placed[[]string]) {
+			if all := part(h); len(*all) == 0 {
+				*all = own.value
+			} else if d.countCopies(own.pos, len(*all)+len(own.value)) {
+				*all = slices.Concat(*all, own.value)
+			}
 		})
 	}
-	hooks := object("hooks",
-		at("connect", "Around the start of a run that may change the host.", func(h *config.Hooks) *config.Hook { return &h.Connect }),
-		at("apply", "Around every apply.", func(h *config.Hooks) *config.Hook { return &h.Apply }),
-		at("install", "Around the host's installation.", func(h *config.Hooks) *config.Hook { return &h.Install }),
-		at("upgrade", "Around the host's upgrade.", func(h *config.Hooks) *config.Hook { return &h.Upgrade }),
-		at("reset", "Around the host's reset.", func(h *config.Hooks) *config.Hook { return &h.Reset }),
-		with("backup", "Accepted for k0sctl's sake. It never runs.", place(hook), func(d *decoder, _ *[]hookList, p placed[patch[config.Hook]]) {
-			d.warnf(p.pos, "hooks.backup never runs, as nodectl takes no backups")
+	hook := define(defs, "hook", object("a hook",
+		commands("before", "Commands to run before the action.", func(h *config.Hook) *[]string { return &h.Before }),
+		commands("after", "Commands to run after the action.", func(h *config.Hook) *[]string { return &h.After }),
+	))
+	return define(defs, "hooks", object("hooks",
+		nested("connect", "Around the start of a run that may change the host.", hook, func(h *config.Hooks) *config.Hook { return &h.Connect }),
+		nested("apply", "Around every apply.", hook, func(h *config.Hooks) *config.Hook { return &h.Apply }),
+		nested("install", "Around the host's installation.", hook, func(h *config.Hooks) *config.Hook { return &h.Install }),
+		nested("upgrade", "Around the host's upgrade.", hook, func(h *config.Hooks) *config.Hook { return &h.Upgrade }),
+		nested("reset", "Around the host's reset.", hook, func(h *config.Hooks) *config.Hook { return &h.Reset }),
+		with("backup", "Accepted so that k0sctl files load. It never runs.", place(hook), func(_ *config.Hooks, d *decoder, p placed[patch[config.Hook]]) {
+			d.warnf(p.pos, "hooks.backup never runs, because nodectl takes no backups")
 		}),
-	)
-	return define(defs, "hooks", convert(hooks, func(_ *decoder, _ config.Position, p patch[[]hookList]) []hookList { return p.over(nil) }))
-}
-
-// joinHooks puts inherited commands before the host's own.
-func joinHooks(levels [][]hookList) config.Hooks {
-	var hooks config.Hooks
-	for _, lists := range levels {
-		for _, l := range lists {
-			hook := l.point(&hooks)
-			hook.Before, hook.After = appendShared(hook.Before, l.commands.Before), appendShared(hook.After, l.commands.After)
-		}
-	}
-	return hooks
-}
-
-// appendShared joins two lists, changes neither, and copies only where it must.
-func appendShared(a, b []string) []string {
-	if len(a) == 0 {
-		return b
-	}
-	return append(a[:len(a):len(a)], b...)
+	))
 }

@@ -6,54 +6,76 @@ import (
 
 	"github.com/nodectl/nodectl/config"
 	"github.com/nodectl/nodectl/config/internal/wording"
+	"github.com/nodectl/nodectl/internal/argv"
 )
 
-// resolve works inheritance out. It drafts everything first, so that a file which
-// is past the limit on copies is refused before any is made.
+// resolve builds the cluster's defaults, groups and hosts. Each host gets the settings that it inherits.
 func (d *decoder) resolve(c *config.Cluster, draft *clusterDraft) {
-	defaults := &lineage{level: new(level).lay(d, draft.defaults), next: map[*groupDraft]*lineage{}}
-	groups, groupsByName := d.draftGroups(draft.groups)
-	if !d.countCopies(draft.distroPos, levelCost*len(draft.hosts)) {
+	if !d.countCopies(draft.distroPos, levelCost*(len(draft.groups)+len(draft.hosts))) {
 		return
 	}
-	hosts := make([]hostDraft, len(draft.hosts))
-	var scratch level // large, so one serves every host
-	for i, entry := range draft.hosts {
-		scratch.memberOf = nil
-		if e := entry.value.find("groups"); e != nil {
-			e.apply(&scratch)
-		}
-		inherited := d.inherit(defaults, scratch.memberOf, groupsByName)
-		scratch = *inherited.level
-		hosts[i] = d.draftHost(entry, scratch.lay(d, entry.value), inherited.groups)
-	}
-	if d.halted {
-		return
-	}
+	defaults := newInheritance(new(level).apply(d, draft.defaults), nil)
+	c.Defaults = d.inheritedRules(defaults.level, "defaults")
+	groups, groupsByName := d.readGroups(draft.groups)
 
-	c.Defaults = defaults.level.declared.inherited(d, "defaults")
+	var l level // A level is large, so all hosts use this one.
+	for _, entry := range draft.hosts {
+		l.memberOf = nil
+		if groupsField := entry.value.find("groups"); groupsField != nil {
+			groupsField.apply(&l)
+		}
+		inherited := d.inherit(defaults, l.memberOf, groupsByName)
+		if d.halted {
+			return
+		}
+		l = *inherited.level
+		host := d.newHost(entry, l.apply(d, entry), inherited.groups)
+		d.checkHost(c, host, entry.value)
+		c.Hosts = append(c.Hosts, host)
+	}
+	d.nameHosts(c.Hosts)
 	for _, g := range groups {
-		g.Rules = g.declared.inherited(d, "group "+g.Name)
 		d.checkGroup(c, g)
 		c.Groups = append(c.Groups, g.Group)
 	}
-	for _, h := range hosts {
-		h.finish(d)
-		d.checkHost(c, h)
-		c.Hosts = append(c.Hosts, h.Host)
-	}
-	d.nameHosts(c.Hosts)
 }
 
-// lineage is what a host inherits from the defaults and one sequence of groups.
-type lineage struct {
+// newHost builds a host from its level, to which its entry in the file was applied last.
+func (d *decoder) newHost(entry placed[patch[level]], l *level, groups []*config.Group) *config.Host {
+	h := new(l.host)
+	h.Groups, h.Transport = groups, d.transport(entry.value, l.transports)
+	switch {
+	case l.single && h.Role.IsController():
+		h.Role = config.Single
+	case l.enableWorker && h.Role == config.Controller:
+		h.Role = config.ControllerWorker
+	}
+	for _, flag := range l.fieldFlags {
+		if name, _ := argv.Cut(flag.value); h.Role == config.Worker && (name == "--single" || name == "--enable-worker") {
+			d.errorf(flag.pos, "%s is for a controller; remove it, or change the role", name)
+		}
+	}
+	if !h.Reachable() {
+		h.InstallFlags, h.Environment, h.Files, h.Hooks = nil, nil, nil, config.Hooks{}
+	}
+	return h
+}
+
+// inheritance is what a host gets from the defaults and one sequence of groups.
+// Hosts that list the same groups share it.
+type inheritance struct {
 	level  *level
 	groups []*config.Group
-	next   map[*groupDraft]*lineage
+	// next holds the sequences that are one group longer.
+	next map[*groupDraft]*inheritance
 }
 
-// inherit follows a host's groups from the defaults, and works each sequence out once.
-func (d *decoder) inherit(from *lineage, names []placed[string], groups map[string]*groupDraft) *lineage {
+func newInheritance(l *level, groups []*config.Group) *inheritance {
+	return &inheritance{l, groups, map[*groupDraft]*inheritance{}}
+}
+
+// inherit applies the named groups, in order, to the defaults.
+func (d *decoder) inherit(from *inheritance, names []placed[string], groups map[string]*groupDraft) *inheritance {
 	for _, name := range names {
 		if !d.countCopies(name.pos, 1) {
 			break
@@ -69,12 +91,56 @@ func (d *decoder) inherit(from *lineage, names []placed[string], groups map[stri
 			from = from.next[g]
 		case slices.Contains(from.groups, g.Group):
 			d.errorf(name.pos, "group %s is listed twice; keep one", g.Name)
-		default:
-			g.used = true
-			d.countCopies(name.pos, levelCost+len(from.groups))
-			from.next[g] = &lineage{new(*from.level).lay(d, g.settings), slices.Concat(from.groups, []*config.Group{g.Group}), map[*groupDraft]*lineage{}}
+		case d.countCopies(name.pos, levelCost+len(from.groups)):
+			g.listed = true
+			from.next[g] = newInheritance(new(*from.level).apply(d, g.entry), slices.Concat(from.groups, []*config.Group{g.Group}))
 			from = from.next[g]
 		}
 	}
 	return from
+}
+
+// inheritedRules returns the rules of the defaults or a group. from is its name, as in [config.Entry].
+func (d *decoder) inheritedRules(l *level, from string) config.Rules {
+	named := func(entries []config.Entry) []config.Entry {
+		if !d.countCopies(l.host.Pos, len(entries)) {
+			return nil
+		}
+		entries = slices.Clone(entries)
+		for i := range entries {
+			entries[i].From = from
+		}
+		return entries
+	}
+	rules := l.host.Rules.Joined()
+	return config.Rules{Install: named(rules.Install), Apply: named(rules.Apply), Delete: named(rules.Delete)}
+}
+
+// overrideList joins two lists, and changes neither. An item of own replaces the inherited items of the same name.
+func overrideList[E any](d *decoder, pos config.Position, inherited, own []E, name func(E) string) []E {
+	if len(inherited) == 0 {
+		return slices.Clip(own)
+	}
+	if len(own) == 0 || !d.countCopies(pos, len(inherited)+len(own)) {
+		return inherited
+	}
+	replaced := make(map[string]bool, len(own))
+	for _, item := range own {
+		replaced[name(item)] = true
+	}
+	kept := slices.DeleteFunc(slices.Clone(inherited), func(item E) bool { return replaced[name(item)] })
+	return slices.Clip(slices.Concat(kept, own))
+}
+
+// overrideMap joins two maps, and changes neither. A value in own replaces the inherited one.
+func (d *decoder) overrideMap(pos config.Position, inherited, own map[string]string) map[string]string {
+	if len(own) == 0 {
+		return inherited
+	}
+	if len(inherited) == 0 || !d.countCopies(pos, len(inherited)+len(own)) {
+		return own
+	}
+	joined := maps.Clone(inherited)
+	maps.Copy(joined, own)
+	return joined
 }

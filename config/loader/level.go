@@ -10,34 +10,59 @@ import (
 
 	"github.com/nodectl/nodectl/config"
 	"github.com/nodectl/nodectl/config/internal/wording"
+	"github.com/nodectl/nodectl/internal/argv"
 )
 
-// level is what defaults, a group and a host can each say. Laying their patches
-// over one level, in that order, leaves a host's settings.
+// level holds the settings that the defaults, a group or a host can give.
+// Applying their entries to one level, in that order, gives a host's settings.
 type level struct {
+	// host.Pos and host.Rules come from the entry that was applied last. The rest is inherited.
 	host config.Host
 	transports
 	enableWorker, single bool
-	flags                *stack[string]
-	environment          *stack[setting]
-	files                *stack[config.File]
-	hooks                *stack[hookList]
 
-	// These belong to the patch that was applied last, and aren't inherited.
-	declared   declared
+	// These are not inherited either.
 	fieldFlags []placed[string]
 	memberOf   []placed[string]
 	group      config.Group
 }
 
-// lay puts one patch over what the level holds already.
-func (l *level) lay(d *decoder, p patch[level]) *level {
-	l.declared, l.fieldFlags = declared{}, nil
-	p.apply(l)
+// apply sets the fields of one entry over the settings that the level has already.
+func (l *level) apply(d *decoder, entry placed[patch[level]]) *level {
+	l.host.Pos, l.host.Rules, l.fieldFlags = entry.pos, nil, nil
+	entry.value.apply(l)
+	d.countCopies(entry.pos, len(l.fieldFlags))
 	for _, flag := range l.fieldFlags {
-		d.moveToField(l, p, flag)
+		d.moveToField(l, entry.value, flag)
 	}
+	d.checkContradictions(entry.pos, l.host.Rules)
 	return l
+}
+
+func (l *level) addRules(_ *decoder, parts config.OwnRules) {
+	for _, part := range parts {
+		if !part.Empty() {
+			l.host.Rules = append(l.host.Rules, part)
+		}
+	}
+}
+
+func (l *level) addEnvironment(d *decoder, variables map[string]string) {
+	l.host.Environment = d.overrideMap(l.host.Pos, l.host.Environment, variables)
+}
+
+func (l *level) addFiles(d *decoder, files []config.File) {
+	l.host.Files = overrideList(d, l.host.Pos, l.host.Files, files, func(f config.File) string { return f.Dst })
+}
+
+func (l *level) addFlags(d *decoder, flags installFlags) {
+	l.addRules(d, config.OwnRules{{Install: flags.entries}})
+	l.addEnvironment(d, flags.environment)
+	l.fieldFlags = flags.fields
+	l.host.InstallFlags = overrideList(d, l.host.Pos, l.host.InstallFlags, flags.rest, func(flag string) string {
+		name, _ := argv.Cut(flag)
+		return name
+	})
 }
 
 // levelShapes returns the shapes of defaults, a group and a host.
@@ -57,25 +82,21 @@ func levelShapes(defs definitions) (defaults, group, host shape[patch[level]]) {
 	}
 	return object("defaults", slices.Concat(common, notInherited)...),
 		object("a group", slices.Concat(groupFields(), common, notInherited)...),
-		object("a host", slices.Concat(hostOnly, common, []field[level]{refused[level]("name", "a host is named by hostname")})...)
+		object("a host", slices.Concat(hostOnly, common, []field[level]{
+			refused[level]("name", "a host is named by hostname"),
+			refused[level]("host", "write ssh: {address: ...} for the machine's address, or hostname for its Node's name"),
+		})...)
 }
 
 // nodeFields are the settings that mean something with or without a distribution.
 func nodeFields(defs definitions) []field[level] {
-	declare := func(d *decoder, l *level, parts []part) { l.declared.add(d, parts) }
 	return []field[level]{
 		set("role", "What the host does in the cluster.", oneOf("role", config.Controller, config.ControllerWorker, config.Worker, config.Single), func(l *level) *config.Role { return &l.host.Role }),
-		with("labels", "Node labels as key=value, under install, apply and delete. A plain list or map means apply.", sectionsShape(defs, config.Label), declare),
-		with("taints", "Node taints as key[=value]:Effect, under install, apply and delete. A plain list or map means apply.", sectionsShape(defs, config.Taint), declare),
-		with("annotations", "Node annotations as key=value, under apply and delete. A plain list or map means apply.", sectionsShape(defs, config.Annotation), declare),
+		with("labels", "Node labels as key=value, under install, apply and delete. A plain list or map means apply.", sectionsShape(defs, config.Label), (*level).addRules),
+		with("taints", "Node taints as key[=value]:Effect, under install, apply and delete. A plain list or map means apply.", sectionsShape(defs, config.Taint), (*level).addRules),
+		with("annotations", "Node annotations as key=value, under apply and delete. A plain list or map means apply.", sectionsShape(defs, config.Annotation), (*level).addRules),
 		with("installFlags", "Flags for k0s install, or under kubeadm for the kubelet. Labels and taints among them count as install.",
-			flagsShape(), func(d *decoder, l *level, f *installFlags) {
-				if f == nil {
-					return
-				}
-				l.declared.add(d, []part{{fromFlags, config.InstallVerb, f.entries}})
-				l.flags, l.environment, l.fieldFlags = l.flags.push(d, f.rest), l.environment.push(d, f.environment), f.fields
-			}),
+			flagsShape(), (*level).addFlags),
 		set("reset", "Take the host out of the cluster and wipe Kubernetes from it.", boolean(), func(l *level) *bool { return &l.host.Reset }),
 	}
 }
@@ -100,11 +121,9 @@ func provisionFields(defs definitions) []field[level] {
 			like(`^\w[\w.:@-]*$`, "a network interface's name, such as eth1"), func(l *level) *string { return &l.host.PrivateInterface }),
 		set("os", "An os-release ID, such as debian, to use in place of the host's own.", system, func(l *level) *string { return &l.host.OS }),
 		set("uploadBinary", "Download programs here and upload them, for hosts with no way out.", boolean(), func(l *level) *bool { return &l.host.UploadBinary }),
-		with("environment", "Environment variables for the host's Kubernetes service.", settings(checkEnvironment),
-			func(d *decoder, l *level, variables []setting) { l.environment = l.environment.push(d, variables) }),
-		with("files", "Files to keep on the host.", filesShape(defs), func(d *decoder, l *level, files []config.File) { l.files = l.files.push(d, files) }),
-		with("hooks", "Commands to run on the host, as the login user.", hooksShape(defs),
-			func(d *decoder, l *level, hooks []hookList) { l.hooks = l.hooks.push(d, hooks) }),
+		with("environment", "Environment variables for the host's Kubernetes service.", settings(checkEnvironment), (*level).addEnvironment),
+		with("files", "Files to keep on the host.", filesShape(defs), (*level).addFiles),
+		nested("hooks", "Commands to run on the host, as the login user.", hooksShape(defs), func(l *level) *config.Hooks { return &l.host.Hooks }),
 	)
 }
 

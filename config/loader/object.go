@@ -21,21 +21,21 @@ type field[T any] struct {
 }
 
 // with is a field whose value is worked into a T by a function.
-func with[T, V any](name, doc string, s shape[V], apply func(d *decoder, into *T, value V)) field[T] {
+func with[T, V any](name, doc string, s shape[V], apply func(into *T, d *decoder, value V)) field[T] {
 	return field[T]{name: name, schema: s.schema.described(doc), skip: isEmpty, read: func(d *decoder, n *yaml.Node) func(*T) {
 		value := s.read(d, n)
-		return func(into *T) { apply(d, into, value) }
+		return func(into *T) { apply(into, d, value) }
 	}}
 }
 
 // set is a field whose value replaces one part of a T.
 func set[T, V any](name, doc string, s shape[V], part func(*T) *V) field[T] {
-	return with(name, doc, s, func(_ *decoder, into *T, value V) { *part(into) = value })
+	return with(name, doc, s, func(into *T, _ *decoder, value V) { *part(into) = value })
 }
 
 // nested is a field whose value is an object, laid over one part of a T.
 func nested[T, V any](name, doc string, s shape[patch[V]], part func(*T) *V) field[T] {
-	return with(name, doc, s, func(_ *decoder, into *T, p patch[V]) { p.apply(part(into)) })
+	return with(name, doc, s, func(into *T, _ *decoder, p patch[V]) { p.apply(part(into)) })
 }
 
 // refused is a field that gets a better answer than "unknown".

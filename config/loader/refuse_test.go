@@ -207,3 +207,25 @@ func TestMessagesKeepSecrets(t *testing.T) {
 		require.NotContains(t, err.Error(), "hunter2")
 	}
 }
+
+func TestOnlyMisspellingsGetASuggestion(t *testing.T) {
+	for text, want := range map[string]string{
+		inSpec("hosts: [{ssh: {address: a, prot: 22}}]"):    "port",
+		inSpec("hosts: [{ssh: {address: a, key_path: k}}]"): "keyPath",
+		onNode("label: [a=b]"):                              "labels",
+		inSpec("hosts: [{ssh: {address: a, host: b}}]"):     "",
+		inSpec("hosts: [{ssh: {address: a, root: b}}]"):     "",
+		onNode("host: b"):                                   "",
+		onNode("preset: small"):                             "",
+		onNode("nodeTaints: [a]"):                           "",
+		onNode("ip: b"):                                     "",
+	} {
+		_, err := tryLoad(text)
+		if want == "" {
+			require.Error(t, err, text)
+			require.NotContains(t, err.Error(), "did you mean", text)
+		} else {
+			require.ErrorContains(t, err, `did you mean "`+want+`"?`)
+		}
+	}
+}

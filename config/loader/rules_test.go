@@ -216,3 +216,31 @@ func TestAnchorsAndFlagsReadAsIfWrittenOut(t *testing.T) {
 		}
 	})
 }
+
+func TestHostSettingsOfAGroup(t *testing.T) {
+	for fields, want := range map[string][]string{
+		"labels: [a=b], installFlags: [--labels=c=d], ssh: {user: ops}": nil,
+		"installFlags: [--labels=c=d], environment: {A: b}":             {"environment"},
+		"installFlags: [--debug], role: worker":                         {"installFlags", "role"},
+		"installFlags: [-e A=b], hooks: {apply: {before: [a]}}":         {"installFlags", "hooks"},
+		"installFlags: [--data-dir=/a], files: [{data: a, dst: b}]":     {"installFlags", "files"},
+	} {
+		c := load(t, inSpec("k0s: , hosts: [{role: single, ssh: {address: a}}], groups: [{name: g, nodes: [a], "+fields+"}]"))
+		require.Equal(t, want, c.Groups[0].HostSettings, fields)
+	}
+}
+
+func TestLongSharedListsAreCheckedLikeOthers(t *testing.T) {
+	anchors := "x-a: &a [" + repeat(longList, "k%d=a, ") + "]\nx-b: &b [" + repeat(longList, "k%d=b, ") + "]\nx-c: &c [" + repeat(longList, "k%d, ") + "]\n"
+	for labels, want := range map[string]string{
+		"[apply: *a, apply: *b]":   "two values",
+		"[apply: *a, k3=own]":      "two values",
+		"{apply: *a, delete: *c}":  "deleted here and applied",
+		"{delete: *c, apply: k3=}": "deleted here and applied",
+	} {
+		_, err := tryLoad(anchors + onNode("labels: "+labels))
+		require.ErrorContains(t, err, want, labels)
+	}
+	c := load(t, anchors+onNode("labels: [apply: *a, apply: *a, own=1, delete: old]"))
+	require.Len(t, resolved(t, c, c.Hosts[0]), longList+2)
+}

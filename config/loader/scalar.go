@@ -168,19 +168,19 @@ func duration() shape[time.Duration] {
 type setting struct{ name, value string }
 
 // settings is such a map. check must not quote a value, which may be a secret.
-func settings(check func(setting) (setting, error)) shape[[]setting] {
+func settings(check func(setting) (setting, error)) shape[map[string]string] {
 	value := anyText()
-	return shape[[]setting]{&schema{Type: orNull("object"), AdditionalProperties: value.schema}, func(d *decoder, n *yaml.Node) []setting {
+	return shape[map[string]string]{&schema{Type: orNull("object"), AdditionalProperties: value.schema}, func(d *decoder, n *yaml.Node) map[string]string {
 		if !d.is(n, yaml.MappingNode, "a map of NAME: value") {
 			return nil
 		}
-		var all []setting
+		all := map[string]string{}
 		for _, p := range d.pairs(n) {
 			s, err := check(setting{p.key.Value, value.read(d, p.value)})
 			if err != nil {
 				d.errorf(d.pos(p.key), "%v", err)
 			}
-			all = append(all, s)
+			all[s.name] = s.value
 		}
 		return all
 	}}

@@ -9,23 +9,8 @@ import (
 	"github.com/nodectl/nodectl/config/internal/wording"
 )
 
-// part is some of a level's entries for one verb.
-type part struct {
-	origin  origin
-	verb    config.Verb
-	entries []config.Entry
-}
-
-// origin tells apart the parts of a level that may be shared with different hosts.
-type origin uint8
-
-const (
-	fromField origin = iota
-	// fromAnchor is a whole section, as in apply: *common.
-	fromAnchor
-	fromFlags
-	originCount
-)
+// longList is the length from which a list of entries is worth sharing between hosts instead of copying.
+const longList = 16
 
 // sections reads labels, taints or annotations.
 type sections struct {
@@ -33,7 +18,7 @@ type sections struct {
 	verbs [verbCount]shape[[]config.Entry]
 }
 
-func sectionsShape(defs definitions, kind config.Kind) shape[[]part] {
+func sectionsShape(defs definitions, kind config.Kind) shape[config.OwnRules] {
 	docs := [verbCount]string{
 		config.InstallVerb: "Written to the kubelet's flags. They act when the Node registers.",
 		config.ApplyVerb:   "Set through the API on every run.",
@@ -51,50 +36,80 @@ func sectionsShape(defs definitions, kind config.Kind) shape[[]part] {
 	}
 	item := anyOf(byVerb, direct, textSchema())
 	all := anyOf(byVerb, direct, textSchema(), &schema{Type: []string{"array"}, Items: item})
-	return define(defs, kind.String()+"s", shape[[]part]{all, s.decode})
+	return define(defs, kind.String()+"s", shape[config.OwnRules]{all, s.decode})
 }
 
-func (s sections) decode(d *decoder, n *yaml.Node) []part {
+// ruleParts collects the entries of labels, taints or annotations.
+type ruleParts struct {
+	// shared holds the long lists that other hosts may have too, and own all other entries.
+	shared config.OwnRules
+	own    [verbCount][]config.Entry
+}
+
+func rulesOf(lists [verbCount][]config.Entry) config.Rules {
+	return config.Rules{Install: lists[config.InstallVerb], Apply: lists[config.ApplyVerb], Delete: lists[config.DeleteVerb]}
+}
+
+func (s sections) decode(d *decoder, n *yaml.Node) config.OwnRules {
 	hasVerbs := func(n *yaml.Node) bool {
 		n = follow(n)
 		return n.Kind == yaml.MappingNode && slices.ContainsFunc(d.pairs(n), func(p pair) bool { return verbOf(p.key.Value) < verbCount })
 	}
-	if hasVerbs(n) {
-		return s.appendVerbs(d, nil, n, false)
-	}
-	if n.Kind != yaml.SequenceNode || !slices.ContainsFunc(n.Content, hasVerbs) {
-		return []part{{fromField, config.ApplyVerb, s.verbs[config.ApplyVerb].read(d, n)}}
-	}
-	var parts []part
-	for _, item := range n.Content {
-		if hasVerbs(item) {
-			parts = s.appendVerbs(d, parts, follow(item), true)
-		} else {
-			parts = append(parts, part{fromField, config.ApplyVerb, d.sortEntries(section{s.kind, config.ApplyVerb}.appendItem(d, nil, follow(item)))})
+	var parts ruleParts
+	switch {
+	case hasVerbs(n):
+		s.addVerbs(d, &parts, n, false)
+	case n.Kind == yaml.SequenceNode && slices.ContainsFunc(n.Content, hasVerbs):
+		for _, item := range n.Content {
+			if hasVerbs(item) {
+				s.addVerbs(d, &parts, follow(item), true)
+			} else {
+				parts.own[config.ApplyVerb] = section{s.kind, config.ApplyVerb}.appendItem(d, parts.own[config.ApplyVerb], follow(item))
+			}
 		}
+	default:
+		return config.OwnRules{{Apply: s.verbs[config.ApplyVerb].read(d, n)}}
 	}
-	return parts
+	for v, entries := range parts.own {
+		parts.own[v] = d.sortEntries(entries)
+	}
+	return append(parts.shared, rulesOf(parts.own))
 }
 
-// appendVerbs reads a mapping of install, apply and delete.
-func (s sections) appendVerbs(d *decoder, parts []part, n *yaml.Node, inList bool) []part {
+// addVerbs reads a map of install, apply and delete.
+func (s sections) addVerbs(d *decoder, parts *ruleParts, n *yaml.Node, inList bool) {
 	for _, p := range d.pairs(n) {
 		switch v := verbOf(p.key.Value); {
 		case v == verbCount && p.value.Kind == yaml.ScalarNode && !isNull(p.value):
-			d.errorf(d.pos(p.key), "%s stands beside the sections install, apply and delete; move it under one of them", wording.Quote(p.key.Value))
+			d.errorf(d.pos(p.key), "%s is next to the sections install, apply and delete; move it under one of them", wording.Quote(p.key.Value))
 		case v == verbCount:
 			d.unknownField(p.key, s.kind.String()+"s", verbNames())
 		case v == config.InstallVerb && s.kind == config.Annotation:
 			d.errorf(d.pos(p.key), "a kubelet can't set annotations; move them to apply")
 		case inList && p.value.Kind == yaml.MappingNode && isSpelledOut(d.pairs(p.value)):
-			parts = append(parts, part{fromField, v, section{s.kind, v}.appendItem(d, nil, p.value)})
-		case d.shared[p.value]:
-			parts = append(parts, part{fromAnchor, v, s.verbs[v].read(d, p.value)})
+			parts.own[v] = section{s.kind, v}.appendItem(d, parts.own[v], p.value)
 		default:
-			parts = append(parts, part{fromField, v, s.verbs[v].read(d, p.value)})
+			parts.add(d, v, s.verbs[v].read(d, p.value), p.value)
 		}
 	}
-	return parts
+}
+
+// add takes the sorted entries that were read from a node.
+func (parts *ruleParts) add(d *decoder, v config.Verb, entries []config.Entry, from *yaml.Node) {
+	switch {
+	case !d.shared[from] && parts.own[v] == nil:
+		parts.own[v] = entries
+	case !d.shared[from]:
+		parts.own[v] = append(parts.own[v], entries...)
+	case len(entries) >= longList:
+		var lists [verbCount][]config.Entry
+		lists[v] = entries
+		if d.countCopies(d.pos(from), 1) {
+			parts.shared = append(parts.shared, rulesOf(lists))
+		}
+	case d.countCopies(d.pos(from), len(entries)):
+		parts.own[v] = append(parts.own[v], entries...)
+	}
 }
 
 // verbOf returns verbCount for a word that is no verb.

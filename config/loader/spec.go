@@ -21,13 +21,13 @@ type clusterDraft struct {
 	config.Cluster
 	distroPos, prunePos config.Position
 	manifests           []placed[string]
-	defaults            patch[level]
+	defaults            placed[patch[level]]
 	groups, hosts       []placed[patch[level]]
 }
 
 func fileShape(defs definitions) shape[patch[clusterDraft]] {
 	itself := func(c *clusterDraft) *clusterDraft { return c }
-	ignore := func(*decoder, *clusterDraft, string) {}
+	ignore := func(*clusterDraft, *decoder, string) {}
 	kind := scalar(anyOf(&schema{Enum: []string{"Cluster"}}, matching(`\$|^(cluster|CLUSTER)$`)), func(_ *decoder, text string) (string, error) {
 		if !strings.EqualFold(text, "Cluster") {
 			return "", fmt.Errorf("unknown kind %s; write Cluster", wording.Quote(text))
@@ -68,23 +68,23 @@ func specFields(defs definitions) []field[clusterDraft] {
 		return d.localPath(text)
 	})
 	return []field[clusterDraft]{
-		with("kubeadm", "Install Kubernetes with kubeadm.", place(kubeadmShape()), func(_ *decoder, c *clusterDraft, k placed[*config.Kubeadm]) {
+		with("kubeadm", "Install Kubernetes with kubeadm.", place(kubeadmShape()), func(c *clusterDraft, _ *decoder, k placed[*config.Kubeadm]) {
 			c.Kubeadm, c.distroPos = k.value, k.pos
 		}).evenIfNull(),
-		with("k0s", "Install k0s.", place(k0sShape()), func(_ *decoder, c *clusterDraft, k placed[*config.K0s]) {
+		with("k0s", "Install k0s.", place(k0sShape()), func(c *clusterDraft, _ *decoder, k placed[*config.K0s]) {
 			c.K0s, c.distroPos = k.value, k.pos
 		}).evenIfNull(),
 		nested("kubeconfig", "How to reach the API without a controller's credentials.", kubeconfig, func(c *clusterDraft) *config.Kubeconfig { return &c.Kubeconfig }),
 		set("manifests", "Files, directories and globs of Kubernetes objects, applied once the API is up.",
 			list(place(manifest)), func(c *clusterDraft) *[]placed[string] { return &c.manifests }),
-		with("options", "How a run behaves.", optionsShape(), func(d *decoder, c *clusterDraft, p patch[config.Options]) {
+		with("options", "How a run behaves.", optionsShape(), func(c *clusterDraft, d *decoder, p patch[config.Options]) {
 			p.apply(&c.Options)
 			if e := p.find("prune"); e != nil {
 				c.prunePos = d.pos(e.key)
 			}
 		}),
 		set("defaults", "Settings for every host and Node in the file. Groups override them, and a host overrides both.",
-			defaults, func(c *clusterDraft) *patch[level] { return &c.defaults }),
+			place(defaults), func(c *clusterDraft) *placed[patch[level]] { return &c.defaults }),
 		set("groups", "Settings for the hosts that list a group, and Node keys for the Nodes that it selects.",
 			list(place(group)), func(c *clusterDraft) *[]placed[patch[level]] { return &c.groups }),
 		set("hosts", "The machines.", list(place(host)), func(c *clusterDraft) *[]placed[patch[level]] { return &c.hosts }),

@@ -56,19 +56,21 @@ func checkBuiltInOption(s setting) (setting, error) {
 	return s, nil
 }
 
-// overlayOptions returns the inherited options with a level's own set over them.
+// overrideOptions returns the inherited options with a level's own set over them.
 // Names ignore case, as in ssh. An empty value unsets the option.
-func (d *decoder) overlayOptions(pos config.Position, inherited map[string]string, own []setting) map[string]string {
+func (d *decoder) overrideOptions(pos config.Position, inherited, own map[string]string) map[string]string {
 	if !d.countCopies(pos, len(inherited)+len(own)) {
 		return nil
 	}
-	latest := map[string]setting{}
-	for name, value := range inherited {
-		latest[strings.ToLower(name)] = setting{name, value}
+	options, seen := map[string]string{}, map[string]bool{}
+	for _, level := range []map[string]string{own, inherited} {
+		for _, name := range slices.Sorted(maps.Keys(level)) {
+			lower := strings.ToLower(name)
+			if !seen[lower] && level[name] != "" {
+				options[name] = level[name]
+			}
+			seen[lower] = true
+		}
 	}
-	for _, s := range own {
-		latest[strings.ToLower(s.name)] = s
-	}
-	maps.DeleteFunc(latest, func(_ string, s setting) bool { return s.value == "" })
-	return toMap(slices.Collect(maps.Values(latest)))
+	return options
 }

@@ -37,14 +37,15 @@ func transportFields(defs definitions) []field[level] {
 		`a public key ("ssh-ed25519 AAAA...") or a fingerprint ("SHA256:..."), as ssh-keygen prints them`)
 	ssh = define(defs, "ssh", object("ssh",
 		set("address", addressDoc, address, func(s *config.SSH) *string { return &s.Address }),
+		refused[config.SSH]("host", "the field is called address"),
 		set("user", userDoc, user, func(s *config.SSH) *string { return &s.User }),
 		set("port", portDoc, port, func(s *config.SSH) *int { return &s.Port }),
 		set("keyPath", keyDoc, localPath(), func(s *config.SSH) *string { return &s.KeyPath }),
 		set("hostKey", "The host's public key or its SHA256 fingerprint, in place of known_hosts.", hostKey, func(s *config.SSH) *string { return &s.HostKey }),
-		with("options", "ssh_config options for this host. They override ssh_config.", place(settings(checkBuiltInOption)), func(d *decoder, s *config.SSH, options placed[[]setting]) {
-			s.Options = d.overlayOptions(options.pos, s.Options, options.value)
+		with("options", "ssh_config options for this host. They override ssh_config.", place(settings(checkBuiltInOption)), func(s *config.SSH, d *decoder, options placed[map[string]string]) {
+			s.Options = d.overrideOptions(options.pos, s.Options, options.value)
 		}),
-		with("bastion", "A host to connect through.", place(bastion), func(d *decoder, s *config.SSH, p placed[patch[config.SSH]]) {
+		with("bastion", "A host to connect through.", place(bastion), func(s *config.SSH, d *decoder, p placed[patch[config.SSH]]) {
 			if !d.countCopies(p.pos, levelCost) {
 				return
 			}
@@ -58,12 +59,13 @@ func transportFields(defs definitions) []field[level] {
 
 	openSSH := define(defs, "openSSH", object("openSSH",
 		set("address", addressDoc+" It may start with user@.", checked(checkDestination), func(s *config.OpenSSH) *string { return &s.Address }),
+		refused[config.OpenSSH]("host", "the field is called address"),
 		set("user", userDoc, user, func(s *config.OpenSSH) *string { return &s.User }),
 		set("port", portDoc, port, func(s *config.OpenSSH) *int { return &s.Port }),
 		set("keyPath", keyDoc, localPath(), func(s *config.OpenSSH) *string { return &s.KeyPath }),
 		set("configPath", "An ssh_config file to use in place of ~/.ssh/config.", localPath(), func(s *config.OpenSSH) *string { return &s.ConfigPath }),
-		with("options", "Options for ssh -o.", place(settings(checkSSHOption)), func(d *decoder, s *config.OpenSSH, options placed[[]setting]) {
-			s.Options = d.overlayOptions(options.pos, s.Options, options.value)
+		with("options", "Options for ssh -o.", place(settings(checkSSHOption)), func(s *config.OpenSSH, d *decoder, options placed[map[string]string]) {
+			s.Options = d.overrideOptions(options.pos, s.Options, options.value)
 		}),
 		set("disableMultiplexing", "Log in again for each command.", boolean(), func(s *config.OpenSSH) *bool { return &s.DisableMultiplexing }),
 	))

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-
-	"github.com/xrash/smetrics"
 )
 
 const (
@@ -33,7 +31,7 @@ func Quote(text string) string {
 	return strconv.Quote(text)
 }
 
-// suggest names the choice that a word most likely stands for, or else the first few.
+// Suggest names the choice that a word is a misspelling of, or else lists the first choices.
 func Suggest(word string, choices []string) string {
 	if choice := Closest(word, choices); choice != "" {
 		return fmt.Sprintf("did you mean %q?", choice)
@@ -45,13 +43,35 @@ func Suggest(word string, choices []string) string {
 	return "use one of " + strings.Join(choices, ", ")
 }
 
+// Closest returns the choice that a word is a misspelling of, or "". It ignores case, - and _,
+// and allows one typing mistake. With two mistakes, different words match, such as host and port.
 func Closest(word string, choices []string) string {
-	word = strings.ToLower(word[:min(len(word), 64)])
-	best, least := "", min(len(word)/2, 2)+1
+	normal := func(text string) string {
+		return strings.ToLower(strings.ReplaceAll(strings.ReplaceAll(text, "-", ""), "_", ""))
+	}
+	word, closest := normal(word), ""
 	for _, choice := range choices {
-		if distance := smetrics.WagnerFischer(word, strings.ToLower(choice), 1, 1, 1); distance < least {
-			best, least = choice, distance
+		if word == normal(choice) {
+			return choice
+		}
+		if closest == "" && oneTypoApart(word, normal(choice)) {
+			closest = choice
 		}
 	}
-	return best
+	return closest
+}
+
+// oneTypoApart reports whether two words differ by one letter, or by two letters that are swapped.
+// A different first letter, or a word of one or two letters, is taken for another word.
+func oneTypoApart(a, b string) bool {
+	if min(len(a), len(b)) < 3 || a[0] != b[0] {
+		return false
+	}
+	for a != "" && b != "" && a[0] == b[0] {
+		a, b = a[1:], b[1:]
+	}
+	for a != "" && b != "" && a[len(a)-1] == b[len(b)-1] {
+		a, b = a[:len(a)-1], b[:len(b)-1]
+	}
+	return max(len(a), len(b)) <= 1 || len(a) == 2 && len(b) == 2 && a[0] == b[1] && a[1] == b[0]
 }

@@ -79,49 +79,44 @@ func checkNodeName(_ *decoder, text string) (string, error) {
 	return text, nil
 }
 
-// groupDraft is a group with the host settings that it hands down.
+// groupDraft is a group with its entry in the file, which is applied to the hosts that list it.
 type groupDraft struct {
 	*config.Group
-	settings patch[level]
-	declared declared
-	used     bool
+	entry  placed[patch[level]]
+	listed bool
 }
 
-func (d *decoder) draftGroups(entries []placed[patch[level]]) (inOrder []*groupDraft, byName map[string]*groupDraft) {
+func (d *decoder) readGroups(entries []placed[patch[level]]) (inOrder []*groupDraft, byName map[string]*groupDraft) {
 	byName = map[string]*groupDraft{}
 	for _, entry := range entries {
-		if !d.countCopies(entry.pos, levelCost) {
-			break
-		}
-		own := new(level).lay(d, entry.value)
+		own := new(level).apply(d, entry)
 		group := own.group
-		group.Pos, group.HostSettings = entry.pos, hostSettings(entry.value, own)
-		if d.countCopies(entry.pos, len(group.Nodes)) {
-			group.IndexNodes()
-		}
 		switch first := byName[group.Name]; {
-		case entry.value.find("name") == nil:
+		case entry.value.find("name") == nil: // The shape has reported this.
 		case group.Name == "":
-			d.errorf(group.Pos, "a group needs a name")
+			d.errorf(entry.pos, "a group needs a name")
 		case first != nil:
-			d.errorf(group.Pos, "group %s is defined twice; the first is on line %d", group.Name, first.Pos.Line)
-		default:
-			byName[group.Name] = &groupDraft{Group: &group, settings: entry.value, declared: own.declared}
+			d.errorf(entry.pos, "group %s is defined twice; the first is on line %d", group.Name, first.Pos.Line)
+		case d.countCopies(entry.pos, len(group.Nodes)):
+			group.Pos, group.HostSettings = entry.pos, hostSettings(entry.value)
+			group.Rules = d.inheritedRules(own, "group "+group.Name)
+			group.IndexNodes()
+			byName[group.Name] = &groupDraft{Group: &group, entry: entry}
 			inOrder = append(inOrder, byName[group.Name])
-			d.countCopies(group.Pos, own.declared.total((*stack[config.Entry]).len))
 		}
 	}
 	return inOrder, byName
 }
 
-// hostSettings names the fields of a group that set up a host. own is those fields applied.
-func hostSettings(fields patch[level], own *level) []string {
+// hostSettings returns the names of the fields of a group that set up a host.
+func hostSettings(fields patch[level]) []string {
 	var names []string
 	for _, f := range fields {
 		switch f.name {
 		case "name", "selector", "nodes", "allowEmpty", "labels", "taints", "annotations", "ssh", "openSSH", "localhost":
-		case "installFlags":
-			if own.flags != nil || len(own.fieldFlags) > 0 || own.environment != nil && fields.find("environment") == nil {
+		case "installFlags": // Labels and taints among the flags don't count.
+			var alone level
+			if f.apply(&alone); len(alone.host.InstallFlags)+len(alone.host.Environment)+len(alone.fieldFlags) > 0 {
 				names = append(names, f.name)
 			}
 		default:
@@ -133,7 +128,7 @@ func hostSettings(fields patch[level], own *level) []string {
 
 // checkGroup finds what is wrong with a group whatever the Nodes are.
 func (d *decoder) checkGroup(c *config.Cluster, g *groupDraft) {
-	if !g.used && !g.Selects() && !g.AllowEmpty {
+	if !g.listed && !g.Selects() && !g.AllowEmpty {
 		d.warnf(g.Pos, "group %s reaches nothing; list it in a host's groups, or give it a selector or nodes", g.Name)
 	}
 	if g.Selector == nil || len(g.Nodes) > 0 {
