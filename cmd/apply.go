@@ -2,13 +2,9 @@ package cmd
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/urfave/cli/v2"
-
-	"github.com/nodectl/nodectl/internal/plan"
-	"github.com/nodectl/nodectl/phase"
 )
 
 func applyCommand(system System) *cli.Command {
@@ -19,9 +15,9 @@ func applyCommand(system System) *cli.Command {
 		Flags: slices.Concat(planFlags(), disruptionFlags(), []cli.Flag{
 			yesFlag(),
 			boolFlag("dry-run", "the same as nodectl plan"),
-			boolFlag("no-wait", "don't wait for Nodes to become Ready"),
+			boolFlag("no-wait", "don't wait for new Nodes to become Ready"),
 			countFlag("concurrent-uploads", "upload `N` files at once; 0 is all", "5"),
-			stringFlag("restore-from", "start a k0s cluster from this backup `FILE`"),
+			stringFlag("restore-from", "start a new cluster from this backup `FILE`"),
 			stringFlag("kubeconfig-out", "merge an admin kubeconfig into `FILE`"),
 			stringFlag("kubeconfig-api-address", "the server's `URL` in that kubeconfig"),
 			stringFlag("kubeconfig-cluster", "the cluster's `NAME` in that kubeconfig"),
@@ -45,19 +41,11 @@ func apply(ctx context.Context, in *invocation) error {
 	if err := in.checkKubeconfigOut(); err != nil {
 		return err
 	}
-	options := in.options(cluster)
-	options.Holder = holder()
-	if err := in.survey(ctx, cluster, options, slices.Concat(phase.Survey(), phase.Assess())); err != nil {
-		return err
-	}
-	if options.Backup != "" && (cluster.K0s == nil || len(in.run.Plan.Taking(plan.Init)) == 0) {
-		return errors.New("nothing was changed: --restore-from needs a k0s file whose controllers are all empty")
-	}
-	if err := in.execute(ctx, phase.Apply()); err != nil || !in.result.Executed {
+	if err := in.change(ctx, cluster, in.options(cluster), false); err != nil || !in.result.Completed {
 		return err
 	}
 	if in.flags.String("kubeconfig-out") != "" {
-		kubeconfig, err := in.run.Kubeconfig(in.flags.String("kubeconfig-api-address"), in.flags.String("kubeconfig-cluster"), in.flags.String("kubeconfig-user"))
+		kubeconfig, err := in.connection.Kubeconfig(in.flags.String("kubeconfig-api-address"), in.flags.String("kubeconfig-cluster"), in.flags.String("kubeconfig-user"))
 		if err != nil {
 			return err
 		}

@@ -50,7 +50,7 @@ func TestMistakesAreExplained(t *testing.T) {
 		"plan -o yaml":                  "text or json",
 		"apply --no-redact":             "--no-redact is not supported",
 		"plan -c - --limit [":           "--limit [",
-		"reset -c -":                    "neither spec.kubeadm nor spec.k0s",
+		"reset -c -":                    "reset needs spec.kubeadm or spec.k0s",
 		"apply -c - --evict-taint x":    "--evict-taint",
 		"plan -c - --kubeconfig absent": "absent",
 		"completion tcsh":               "bash, zsh or fish",

@@ -9,7 +9,6 @@ import (
 	"github.com/nodectl/nodectl/internal/await"
 	"github.com/nodectl/nodectl/internal/importer"
 	"github.com/nodectl/nodectl/internal/plan"
-	"github.com/nodectl/nodectl/phase"
 )
 
 func importCommand(system System) *cli.Command {
@@ -55,13 +54,12 @@ func importNodes(ctx context.Context, in *invocation) (result importer.Result, e
 			return result, err
 		}
 	}
-	options := in.options(cluster)
-	options.APIOnly = true
-	if err := in.survey(ctx, cluster, options, phase.Connect()); err != nil {
+	live, err := in.connect(ctx, cluster, in.options(cluster))
+	if err != nil {
 		return result, err
 	}
 	var nodes []importer.Node
-	for _, node := range in.run.Nodes() {
+	for _, node := range live {
 		nodes = append(nodes, importer.Node{Name: node.Name, Values: plan.Values(node)})
 	}
 	return importer.FromNodes(nodes), nil

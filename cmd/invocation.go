@@ -4,16 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"os/user"
-	"time"
 
 	"github.com/sirupsen/logrus"
 	"github.com/urfave/cli/v2"
 
 	"github.com/nodectl/nodectl/config"
 	"github.com/nodectl/nodectl/internal/plan"
-	"github.com/nodectl/nodectl/internal/remote"
 	"github.com/nodectl/nodectl/internal/view"
 	"github.com/nodectl/nodectl/phase"
 )
@@ -27,9 +23,10 @@ type invocation struct {
 	progress *view.Progress
 	log      *logrus.Logger
 
-	run    *phase.Run
-	result view.Result
-	status *view.Status
+	// connection is nil until the command needs one.
+	connection *phase.Connection
+	result     view.Result
+	status     *view.Status
 }
 
 // action gives a command its invocation, and reports how it ended.
@@ -60,9 +57,8 @@ func (s System) action(command func(context.Context, *invocation) error) cli.Act
 func (in *invocation) json() bool { return in.flags.String("output") == "json" }
 
 func (in *invocation) finish(err error) error {
-	if in.run != nil {
-		in.run.Close()
-		in.result.Plan, in.result.Outcome = in.run.Plan, in.run.Outcome
+	if in.connection != nil {
+		in.connection.Close()
 	}
 	var code exit
 	if err != nil && !errors.As(err, &code) {
@@ -88,58 +84,6 @@ func (in *invocation) finish(err error) error {
 		return code
 	}
 	return nil
-}
-
-// survey starts a run with phases that change nothing.
-func (in *invocation) survey(ctx context.Context, cluster *config.Cluster, options phase.Options, phases []phase.Phase) error {
-	if err := options.Limit.Check(); err != nil {
-		return err
-	}
-	dialer := remote.NewDialer(remote.Options{Log: in.log, Environ: in.Environ, Passphrase: in.passphrase(ctx)})
-	in.run = phase.NewRun(cluster, options, dialer, in.progress, in.log)
-	return in.do(ctx, phases)
-}
-
-// do runs phases, and says which cluster they found or made.
-func (in *invocation) do(ctx context.Context, phases []phase.Phase) error {
-	completed := in.run.Do(ctx, phases)
-	if api := in.run.API; api != nil && api.Server != in.result.Server {
-		in.result.Server, in.result.Why = api.Server, in.run.Why
-		in.err.Cluster(in.progress, api.Server, in.run.Why)
-	}
-	if !completed {
-		return exit(exitFailure)
-	}
-	return nil
-}
-
-func (in *invocation) showPlan() error {
-	if in.json() {
-		return nil
-	}
-	return in.out.Plan(in.Out, in.run.Plan)
-}
-
-// execute shows the plan, gets consent where it is needed, and carries it out.
-func (in *invocation) execute(ctx context.Context, phases []phase.Phase) error {
-	if err := in.showPlan(); err != nil || in.run.Plan.Refused {
-		return err
-	}
-	if err := in.consent(ctx, in.run.Plan); err != nil {
-		return err
-	}
-	in.result.Executed = true
-	return in.do(ctx, phases)
-}
-
-// holder names this run to another that finds a host locked.
-func holder() string {
-	name := "someone"
-	if current, err := user.Current(); err == nil {
-		name = current.Username
-	}
-	host, _ := os.Hostname() // The rest still helps.
-	return fmt.Sprintf("%s@%s, pid %d, since %s", name, host, os.Getpid(), time.Now().Format(time.RFC3339))
 }
 
 // failures spreads a file's problems out, one a failure.

@@ -6,7 +6,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/nodectl/nodectl/config"
-	"github.com/nodectl/nodectl/phase"
 )
 
 func kubeconfigCommand(system System) *cli.Command {
@@ -30,12 +29,10 @@ func kubeconfig(ctx context.Context, in *invocation) error {
 		return err
 	}
 	cluster.Kubeconfig = config.Kubeconfig{} // spec.kubeconfig may name the file that this output is redirected to.
-	options := in.options(cluster)
-	options.APIOnly = true
-	if err := in.survey(ctx, cluster, options, phase.Connect()); err != nil {
+	if _, err := in.connect(ctx, cluster, in.options(cluster)); err != nil {
 		return err
 	}
-	text, err := in.run.Kubeconfig(in.flags.String("address"), in.flags.String("cluster"), in.flags.String("user"))
+	text, err := in.connection.Kubeconfig(in.flags.String("address"), in.flags.String("cluster"), in.flags.String("user"))
 	if err != nil {
 		return err
 	}

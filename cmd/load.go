@@ -75,11 +75,12 @@ func (in *invocation) parse(sources []config.Source) (*config.Cluster, error) {
 func (in *invocation) options(cluster *config.Cluster) phase.Options {
 	flags := in.flags
 	options := phase.Options{
-		Options:    plan.Options{Prune: cluster.Options.Prune, TakeOver: flags.String("take-over"), Force: flags.Bool("force"), APIOnly: flags.Bool("api-only")},
+		Options: plan.Options{
+			Prune: cluster.Options.Prune, TakeOver: flags.String("take-over"), Force: flags.Bool("force"), APIOnly: flags.Bool("api-only"),
+			Backup: flags.String("restore-from"),
+		},
 		Kubeconfig: config.Kubeconfig{Path: flags.String("kubeconfig"), Context: flags.String("context")},
 		InCluster:  flags.Bool("in-cluster"),
-		Backup:     flags.String("restore-from"),
-		Patience:   flags.Duration("wait-timeout"),
 	}
 	for _, list := range flags.StringSlice("limit") {
 		// An empty name stays, and matches nothing: an unset variable in a script must not mean every host.

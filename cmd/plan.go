@@ -2,11 +2,8 @@ package cmd
 
 import (
 	"context"
-	"slices"
 
 	"github.com/urfave/cli/v2"
-
-	"github.com/nodectl/nodectl/phase"
 )
 
 func planCommand(system System) *cli.Command {
@@ -29,13 +26,10 @@ func showPlan(ctx context.Context, in *invocation) error {
 	if err != nil {
 		return err
 	}
-	if err := in.survey(ctx, cluster, in.options(cluster), slices.Concat(phase.Survey(), phase.Assess())); err != nil {
+	if err := in.change(ctx, cluster, in.options(cluster), true); err != nil {
 		return err
 	}
-	if err := in.showPlan(); err != nil {
-		return err
-	}
-	if in.flags.Bool("detailed-exitcode") && in.run.Plan.Pending() {
+	if in.flags.Bool("detailed-exitcode") && in.result.Plan.Pending() {
 		return exit(exitPending)
 	}
 	return nil

@@ -6,8 +6,6 @@ import (
 	"slices"
 
 	"github.com/urfave/cli/v2"
-
-	"github.com/nodectl/nodectl/phase"
 )
 
 func resetCommand(system System) *cli.Command {
@@ -15,8 +13,10 @@ func resetCommand(system System) *cli.Command {
 		Name:        "reset",
 		Usage:       "take down the cluster, or take some hosts out of it",
 		Description: examples("nodectl reset", "nodectl reset --limit worker-7"),
-		Flags:       slices.Concat(clusterFlags(), disruptionFlags(), []cli.Flag{limitFlag(), maxChangesFlag(), yesFlag(), forceFlag(), outputFlag()}),
-		Action:      system.action(reset),
+		Flags: slices.Concat(clusterFlags(), disruptionFlags(), []cli.Flag{
+			limitFlag(), maxChangesFlag(), yesFlag(), forceFlag(), outputFlag(), boolFlag("dry-run", "show the plan, and change nothing"),
+		}),
+		Action: system.action(reset),
 	}
 }
 
@@ -26,12 +26,9 @@ func reset(ctx context.Context, in *invocation) error {
 		return err
 	}
 	if !cluster.Provisions() {
-		return errors.New("the file has neither spec.kubeadm nor spec.k0s, so its hosts are not nodectl's to reset")
+		return errors.New("reset needs spec.kubeadm or spec.k0s")
 	}
 	options := in.options(cluster)
-	options.Holder = holder()
-	if err := in.survey(ctx, cluster, options, phase.SurveyReset()); err != nil {
-		return err
-	}
-	return in.execute(ctx, phase.Reset())
+	options.Reset = true
+	return in.change(ctx, cluster, options, in.flags.Bool("dry-run"))
 }

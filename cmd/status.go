@@ -12,7 +12,6 @@ import (
 	"github.com/nodectl/nodectl/internal/kube"
 	"github.com/nodectl/nodectl/internal/plan"
 	"github.com/nodectl/nodectl/internal/view"
-	"github.com/nodectl/nodectl/phase"
 )
 
 func statusCommand(system System) *cli.Command {
@@ -36,36 +35,39 @@ func status(ctx context.Context, in *invocation) error {
 	if name != "" {
 		options.Limit = plan.Limit{name}
 	}
-	if err := in.survey(ctx, cluster, options, phase.Survey()); err != nil {
+	snapshot, err := in.observe(ctx, cluster, options)
+	if err != nil {
 		return err
 	}
-	in.status = &view.Status{Fleet: view.Fleet(in.run.Plan)}
+	p := plan.Build(cluster, snapshot, options.Options)
+	in.result.Plan = p
+	in.status = &view.Status{Fleet: view.Fleet(p)}
 	// If a host or the API didn't answer, the name may well exist.
-	unanswered := slices.ContainsFunc(in.run.Plan.Failures, func(f plan.Failure) bool { return f.Phase != "plan" })
+	unanswered := slices.ContainsFunc(p.Failures, func(f plan.Failure) bool { return f.Phase != "plan" })
 	if name != "" && len(in.status.Fleet) == 0 && !unanswered {
-		in.run.Plan.Failures = nil
+		p.Failures = nil
 		return fmt.Errorf("no Node or host is named %q", name)
 	}
-	if name != "" && len(in.run.Plan.Nodes) == 1 {
-		if in.status.Keys, err = explain(ctx, in.run); err != nil {
+	if name != "" && len(p.Nodes) == 1 {
+		if in.status.Keys, err = explain(ctx, p, in.connection.Client); err != nil {
 			return err
 		}
 	}
 	if in.json() {
 		return nil
 	}
-	return errors.Join(in.out.Status(in.Out, *in.status), in.err.Notices(in.Err, in.run.Plan.Notices))
+	return errors.Join(in.out.Status(in.Out, *in.status), in.err.Notices(in.Err, p.Notices))
 }
 
 // explain describes each key of the plan's one Node. It reads the Node again, because the list leaves out who wrote each key.
-func explain(ctx context.Context, run *phase.Run) ([]view.KeyRow, error) {
-	node := run.Plan.Nodes[0]
-	whole, err := run.API.Node(ctx, node.Name)
+func explain(ctx context.Context, p *plan.Plan, api *kube.Client) ([]view.KeyRow, error) {
+	node := p.Nodes[0]
+	whole, err := api.Node(ctx, node.Name)
 	if err != nil {
 		return nil, err
 	}
 	var flags map[config.Key]string
-	for _, host := range run.Plan.Hosts {
+	for _, host := range p.Hosts {
 		if host.Host == node.Host && host.Facts.Known() {
 			flags = host.Facts.Flags
 		}

@@ -17,7 +17,6 @@ import (
 
 	"github.com/nodectl/nodectl/internal/kube"
 	"github.com/nodectl/nodectl/internal/watch"
-	"github.com/nodectl/nodectl/phase"
 )
 
 func watchCommand(system System) *cli.Command {
@@ -49,11 +48,11 @@ func runWatch(ctx context.Context, in *invocation) error {
 	}
 	options := in.options(file.Cluster())
 	options.APIOnly, options.Prune = true, false // Each version of the file says whether to prune.
-	if err := in.survey(ctx, file.Cluster(), options, phase.Connect()); err != nil {
+	if _, err := in.connect(ctx, file.Cluster(), options); err != nil {
 		return err
 	}
 	watcher := &watch.Watcher{
-		API: in.run.API, File: file, Options: options.Options, Yes: in.flags.Bool("yes"),
+		API: in.connection.Client, File: file, Options: options.Options, Yes: in.flags.Bool("yes"),
 		ClusterFromFlags: options.InCluster || options.Kubeconfig.Path != "", Log: in.log, Metrics: watch.NewMetrics(),
 	}
 	if address := in.flags.String("listen"); address != "" {
@@ -67,7 +66,7 @@ func runWatch(ctx context.Context, in *invocation) error {
 	defer cancel()
 	go watcher.MonitorAccess(ctx, lease)
 	if lease.Name != "" {
-		return lead(ctx, in.run.API, lease, watcher)
+		return lead(ctx, in.connection.Client, lease, watcher)
 	}
 	return watcher.Run(ctx)
 }

@@ -2,92 +2,72 @@ package phase
 
 import (
 	"context"
+	"sync"
 	"sync/atomic"
 
+	"github.com/sirupsen/logrus"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/nodectl/nodectl/internal/plan"
 )
 
-// pace is how a phase goes through its subjects.
-type pace struct {
-	// window is how many are under way at once; the next starts as soon as any ends. Zero is all.
-	window int
-	// strict starts no more after a failure, and ends the workflow.
-	strict bool
+// Progress shows work as it happens. Its methods are called from many goroutines.
+type Progress interface {
+	Begin(title string, total int)
+	Working(subject string)
+	Finished(subject string, err error)
+	End()
 }
 
-func (r *Run) together() pace { return pace{window: r.cluster.Options.Concurrency.Limit} }
-
-func oneByOne() pace { return pace{window: 1, strict: true} }
-
-// rolling disrupts no more than the allowed share of the workers at a time.
-func (r *Run) rolling() pace {
-	workers := 0
-	for _, host := range r.cluster.Hosts {
-		if !host.Role.IsController() && host.Reachable() {
-			workers++
-		}
-	}
-	concurrency := r.cluster.Options.Concurrency
-	window := max(1, workers*concurrency.WorkerDisruptionPercent/100)
-	if concurrency.Limit > 0 {
-		window = min(window, concurrency.Limit)
-	}
-	return pace{window: window, strict: true}
+// Reporter is where work is shown and logged.
+type Reporter struct {
+	Progress Progress
+	Log      logrus.FieldLogger
 }
 
-// each does the work for every item, and puts each failure on record under the item's subject.
-func each[T any](ctx context.Context, r *Run, pace pace, items []T, subjectOf func(T) string, work func(T) error) error {
+// batch is the same work on many subjects.
+type batch struct {
+	Reporter
+	title string
+	// window is how many are under way at once. The next starts as soon as any ends. Zero is all.
+	window    int
+	onFailure onFailure
+}
+
+// each does the work for every item, and returns the failures. An interruption is not the failure of any item.
+func each[T any](ctx context.Context, b batch, items []T, subjectOf func(T) string, work func(T) error) (failures []plan.Failure) {
 	if len(items) == 0 {
 		return nil
 	}
-	r.progress.Begin(r.title, len(items))
-	defer r.progress.End()
-	var group errgroup.Group
-	if pace.window > 0 {
-		group.SetLimit(pace.window)
+	b.Progress.Begin(b.title, len(items))
+	defer b.Progress.End()
+	var (
+		group   errgroup.Group
+		mu      sync.Mutex
+		stopped atomic.Bool
+	)
+	if b.window > 0 {
+		group.SetLimit(b.window)
 	}
-	var stopped atomic.Bool
 	for _, item := range items {
 		group.Go(func() error {
 			if ctx.Err() != nil || stopped.Load() {
 				return nil
 			}
 			subject := subjectOf(item)
-			r.log.Debugf("%s: %s", r.title, subject)
-			r.progress.Working(subject)
+			b.Log.Debugf("%s: %s", b.title, subject)
+			b.Progress.Working(subject)
 			err := work(item)
-			r.progress.Finished(subject, err)
+			b.Progress.Finished(subject, err)
 			if err != nil && ctx.Err() == nil {
-				r.fail(subject, err)
-				stopped.Store(pace.strict)
+				stopped.Store(b.onFailure != goOn)
+				mu.Lock()
+				defer mu.Unlock()
+				failures = append(failures, plan.Failure{Subject: subject, Phase: b.title, Err: err})
 			}
 			return nil
 		})
 	}
-	_ = group.Wait() // Failures are on record.
-	if stopped.Load() {
-		return errStopped
-	}
-	return nil
-}
-
-// eachHost passes over the hosts that have failed already. The machine is nil for a host that is gone.
-func (r *Run) eachHost(ctx context.Context, pace pace, hosts plan.Hosts, work func(*plan.Host, *machine) error) error {
-	hosts = hosts.Where(func(h *plan.Host) bool { return !r.hasFailed(subjectOf(h)) })
-	return each(ctx, r, pace, hosts, subjectOf, func(h *plan.Host) error { return work(h, r.machine(h.Host)) })
-}
-
-func subjectOf(h *plan.Host) string { return plan.HostSubject(h.Host) }
-
-func isController(h *plan.Host) bool { return h.Role.IsController() }
-func isWorker(h *plan.Host) bool     { return !h.Role.IsController() }
-
-// stopIfAnyFailed ends the workflow if one of these hosts has failed.
-func (r *Run) stopIfAnyFailed(hosts plan.Hosts) error {
-	if hosts.Any(func(h *plan.Host) bool { return r.hasFailed(subjectOf(h)) }) {
-		return errStopped
-	}
-	return nil
+	_ = group.Wait() // The work's errors are in failures.
+	return failures
 }

@@ -2,6 +2,8 @@ package phase
 
 import (
 	"context"
+	"errors"
+	"maps"
 	"slices"
 	"sync"
 
@@ -9,114 +11,170 @@ import (
 
 	"github.com/nodectl/nodectl/config"
 	"github.com/nodectl/nodectl/internal/fleet"
+	"github.com/nodectl/nodectl/internal/kube"
 	"github.com/nodectl/nodectl/internal/plan"
 )
 
-// observe probes the hosts and, side by side with that, lists the Nodes.
-func (r *Run) observe(ctx context.Context) error {
-	r.observed.Hosts = map[*config.Host]*plan.Facts{}
-	kubeconfig, why := r.kubeconfig()
+// Observe reads all that a plan is made from, and changes nothing. What it couldn't read is marked in the snapshot.
+func (c *Connection) Observe(ctx context.Context) (snapshot plan.Snapshot, err error) {
+	snapshot.Hosts, snapshot.Nodes, snapshot.NodesErr = c.probeAndList(ctx)
+	if c.Client != nil {
+		snapshot.ClusterID = c.Client.ClusterID
+	}
+	probeToo := func(wanted func(*config.Host) bool) {
+		more := slices.DeleteFunc(slices.Clone(c.cluster.Hosts), func(h *config.Host) bool { return !h.Reachable() || snapshot.Hosts[h] != nil || !wanted(h) })
+		maps.Copy(snapshot.Hosts, c.probe(ctx, more, func(answer) {}))
+	}
+	if c.options.APIOnly {
+		clear(snapshot.Hosts) // Controllers were asked for credentials only.
+	} else if len(c.options.Limit) > 0 {
+		probeToo(c.limitedByNode(snapshot.Nodes))
+	}
+	if plan.NeedsEtcd(c.cluster, snapshot, c.options.Options) {
+		probeToo(func(*config.Host) bool { return true })
+		snapshot.Etcd = c.Etcd(ctx, snapshot.ControlPlane(c.cluster))
+	}
+	if c.cluster.Provisions() && !c.options.APIOnly && !c.options.Reset {
+		snapshot.Version, err = c.fleet.Version(ctx)
+	}
+	if c.options.Manifests && err == nil {
+		snapshot.Manifests, err = c.compareManifests(ctx, snapshot.NodesErr == nil && len(c.options.Limit) == 0)
+	}
+	if ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	return snapshot, err
+}
+
+// answer is what a controller has told so far. It has no route if it failed, or has no credentials.
+type answer struct {
+	host    *config.Host
+	route   *route
+	failure *plan.Failure
+}
+
+// probeAndList probes the hosts in scope and, side by side with that, lists the Nodes.
+func (c *Connection) probeAndList(ctx context.Context) (facts map[*config.Host]*plan.Facts, nodes []*corev1.Node, err error) {
+	kubeconfig, why := c.kubeconfig()
 	var controllers, others []*config.Host
-	for _, host := range r.cluster.Hosts {
-		wanted := !r.options.APIOnly && r.options.Limit.Takes(r.cluster, host, nil)
-		switch {
+	for _, host := range c.cluster.Hosts {
+		switch wanted := c.inScope(host); {
 		case !host.Reachable():
-		case host.Role.IsController() && (wanted || why == "" || r.cluster.Provisions() && !r.options.APIOnly):
+		case host.Role.IsController() && (wanted || why == "" || c.cluster.Provisions() && !c.options.APIOnly):
 			controllers = append(controllers, host)
 		case wanted:
 			others = append(others, host)
 		}
 	}
-
-	answered := make(chan answer, len(controllers))
+	answers := make(chan answer, len(controllers))
 	var listing sync.WaitGroup
 	listing.Go(func() {
-		if why != "" {
-			r.observed.Nodes, r.observed.NodesErr = r.listByKubeconfig(ctx, kubeconfig, why)
-		} else {
-			r.observed.Nodes, r.observed.NodesErr = r.listThroughControllers(ctx, answered, len(controllers))
+		if why == "" {
+			nodes, err = c.listThroughControllers(ctx, answers, len(controllers))
+		} else if err = c.connectByKubeconfig(kubeconfig, why); err == nil {
+			nodes, err = c.Client.Nodes(ctx)
 		}
 	})
-	r.probeAll(ctx, slices.Concat(controllers, others), func(host *config.Host, m *machine) {
-		if host.Role.IsController() {
-			answered <- answer{host, m}
+	facts = c.probe(ctx, slices.Concat(controllers, others), func(a answer) {
+		if a.host.Role.IsController() {
+			answers <- a
 		}
 	})
 	listing.Wait()
-
-	if r.options.APIOnly {
-		clear(r.observed.Hosts) // Controllers were asked for credentials only.
-	} else if len(r.options.Limit) > 0 {
-		r.probeAll(ctx, r.limitedByNode(), func(*config.Host, *machine) {})
-	}
-	if r.API != nil {
-		r.observed.ClusterID = r.API.ClusterID
-	}
-	return nil
+	return facts, nodes, err
 }
 
-// probeAll tells answered of each host once, as soon as it has answered or failed to.
-func (r *Run) probeAll(ctx context.Context, hosts []*config.Host, answered func(*config.Host, *machine)) {
-	_ = each(ctx, r, r.together(), hosts, plan.HostSubject, func(host *config.Host) error {
-		m := &machine{}
-		facts := r.fleet.Observe(ctx, host, func(probed *fleet.Host) {
-			m.Host = probed
-			r.addRoute(m)
-			answered(host, m)
+func (c *Connection) inScope(host *config.Host) bool {
+	return !c.options.APIOnly && c.options.Limit.Takes(c.cluster, host, nil)
+}
+
+// probe calls answered once for each host, as soon as it has answered or failed to.
+func (c *Connection) probe(ctx context.Context, hosts []*config.Host, answered func(answer)) map[*config.Host]*plan.Facts {
+	var mu sync.Mutex
+	all := make(map[*config.Host]*plan.Facts, len(hosts))
+	each(ctx, c.batch("observe"), hosts, plan.HostSubject, func(host *config.Host) error {
+		probed := false
+		facts := c.fleet.Observe(ctx, host, func(h *fleet.Host) {
+			probed = true
+			answered(answer{host: host, route: c.routes.add(h)})
 		})
-		r.mu.Lock()
-		if r.observed.Hosts[host] = facts; facts.Known() {
-			r.machines[host] = m
+		if !probed {
+			answered(answer{host: host, failure: facts.Failure})
 		}
-		r.mu.Unlock()
-		if m.Host == nil {
-			answered(host, nil)
-		}
-		return nil // The plan decides what a silent host means.
+		mu.Lock()
+		defer mu.Unlock()
+		all[host] = facts
+		return nil // The plan decides what an unreachable host means.
 	})
+	return all
 }
 
-func (r *Run) addRoute(m *machine) {
-	if api, found := m.API(); found {
-		r.routes.add(m, api)
+// listThroughControllers uses the first controller that answers, and the next if that one's API doesn't.
+func (c *Connection) listThroughControllers(ctx context.Context, answers <-chan answer, controllers int) (nodes []*corev1.Node, err error) {
+	err, empty := errors.New("no controller gave the cluster's credentials"), 0
+	for range controllers {
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case next := <-answers:
+			switch {
+			case next.failure != nil && c.inScope(next.host): // The plan reports it.
+			case next.failure != nil:
+				err = errors.Join(err, next.failure)
+			case next.route == nil:
+				empty++
+			default:
+				if err = c.connectThrough(next.route); err != nil {
+					continue
+				}
+				if nodes, err = c.Client.Nodes(ctx); err == nil {
+					return nodes, nil
+				}
+			}
+		}
 	}
+	if empty == controllers {
+		err = errors.New("no controller in the file holds a cluster's credentials: start a cluster with apply, or pass --kubeconfig")
+	}
+	return nil, err
 }
 
-// limitedByNode finds the hosts that the limit may take by their Node's name or labels.
-// For a Node that no address leads to, only the hosts themselves can tell whose it is.
-func (r *Run) limitedByNode() []*config.Host {
-	roster := plan.NewRoster(r.cluster, r.observed.Nodes, plan.Options{})
+// limitedByNode returns a test for the hosts that the limit may take by their Node's name or labels.
+// Where no address leads to such a Node, only the hosts themselves can tell whose it is.
+func (c *Connection) limitedByNode(nodes []*corev1.Node) func(*config.Host) bool {
+	roster := plan.NewRoster(c.cluster, nodes, plan.Options{})
 	taken, matched, hostless := map[*config.Host]bool{}, map[*config.Host]bool{}, false
-	for _, node := range r.observed.Nodes {
+	for _, node := range nodes {
 		host := roster.Host(node)
 		matched[host] = true
-		if r.options.Limit.Takes(r.cluster, host, node) {
+		if c.options.Limit.Takes(c.cluster, host, node) {
 			taken[host], hostless = true, hostless || host == nil
 		}
 	}
-	return r.unobserved(func(h *config.Host) bool { return taken[h] || hostless && !matched[h] && h.Hostname == "" })
+	return func(h *config.Host) bool { return taken[h] || hostless && !matched[h] && h.Hostname == "" }
 }
 
-func (r *Run) unobserved(wanted func(*config.Host) bool) []*config.Host {
-	return slices.DeleteFunc(slices.Clone(r.cluster.Hosts), func(h *config.Host) bool {
-		return !h.Reachable() || r.observed.Hosts[h] != nil || !wanted(h)
-	})
-}
-
-// observeForRemoval finds out, where a controller in scope may leave, what depends on it: etcd, and hosts outside the limit too.
-func (r *Run) observeForRemoval(ctx context.Context, leaves func(*config.Host) bool) {
-	index := plan.NewIndex(r.observed.Nodes)
-	if slices.ContainsFunc(r.cluster.Hosts, func(h *config.Host) bool {
-		if !h.Role.IsController() || !leaves(h) {
-			return false
-		}
-		node, _ := index.Find(h, r.observed.Hosts[h]) // It need have none.
-		return r.options.Limit.Takes(r.cluster, h, node)
-	}) {
-		r.probeAll(ctx, r.unobserved(func(*config.Host) bool { return true }), func(*config.Host, *machine) {})
-		r.observed.Etcd = r.fleet.Etcd(ctx, r.members())
+// compareManifests takes all manifests for missing, unless it is to ask the API.
+func (c *Connection) compareManifests(ctx context.Context, ask bool) ([]plan.Manifest, error) {
+	manifests, indices := make([]plan.Manifest, len(c.cluster.Manifests)), make([]int, len(c.cluster.Manifests))
+	for i, manifest := range c.cluster.Manifests {
+		manifests[i], indices[i] = kube.Missing(manifest), i
 	}
+	if !ask || len(manifests) == 0 {
+		return manifests, nil
+	}
+	client, err := c.manifests()
+	if err != nil {
+		return nil, err
+	}
+	each(ctx, c.batch("compare manifests"), indices, func(i int) string { return plan.ManifestSubject(manifests[i]) }, func(i int) error {
+		m := &manifests[i]
+		m.Op, m.Err = client.Compare(ctx, m.Manifest)
+		return m.Err
+	})
+	return manifests, nil
 }
 
-// Nodes returns the cluster's Nodes as they were observed.
-func (r *Run) Nodes() []*corev1.Node { return r.observed.Nodes }
+func (c *Connection) batch(title string) batch {
+	return batch{c.reporter, title, c.cluster.Options.Concurrency.Limit, goOn}
+}

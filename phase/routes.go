@@ -9,7 +9,7 @@ import (
 	"sync"
 
 	"github.com/nodectl/nodectl/config"
-	"github.com/nodectl/nodectl/internal/distro"
+	"github.com/nodectl/nodectl/internal/fleet"
 	"github.com/nodectl/nodectl/internal/remote"
 )
 
@@ -20,54 +20,55 @@ type routes struct {
 }
 
 type route struct {
-	*machine
-	api distro.API
-	// tunnel is the latest connection; HTTP/2 keeps only one.
+	*fleet.Host
+	api fleet.API
+	// tunnel is the latest connection. HTTP/2 keeps only one.
 	tunnel net.Conn
 }
 
-func (rs *routes) add(m *machine, api distro.API) {
-	rs.mu.Lock()
-	defer rs.mu.Unlock()
-	rs.list = append(rs.list, &route{machine: m, api: api})
-}
-
-// prefer has the next connection go through this controller, if it is a route. One whose API is broken may still accept connections.
-func (rs *routes) prefer(m *machine) (api distro.API, found bool) {
-	rs.mu.Lock()
-	defer rs.mu.Unlock()
-	i := slices.IndexFunc(rs.list, func(r *route) bool { return r.machine == m })
-	if i < 0 {
-		return api, false
+// add returns nil for a host that has no admin credentials.
+func (rs *routes) add(host *fleet.Host) *route {
+	api, found := host.API()
+	if !found {
+		return nil
 	}
-	rs.list[0], rs.list[i] = rs.list[i], rs.list[0]
-	return rs.list[0].api, true
-}
-
-// drop stops using a controller that is about to leave.
-func (rs *routes) drop(m *machine) {
 	rs.mu.Lock()
 	defer rs.mu.Unlock()
-	rs.list = slices.DeleteFunc(rs.list, func(r *route) bool {
-		if r.machine == m && r.tunnel != nil {
-			_ = r.tunnel.Close() // It may have closed by itself.
+	rs.list = append(rs.list, &route{Host: host, api: api})
+	return rs.list[len(rs.list)-1]
+}
+
+// prefer makes the next connection go through this controller. One whose API is broken may still accept connections.
+func (rs *routes) prefer(preferred *route) {
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	i := slices.Index(rs.list, preferred)
+	rs.list[0], rs.list[i] = rs.list[i], rs.list[0]
+}
+
+func (rs *routes) drop(host *config.Host) {
+	dropped := rs.find(host)
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	if dropped != nil && dropped.tunnel != nil {
+		_ = dropped.tunnel.Close() // It may have closed by itself.
+	}
+	rs.list = slices.DeleteFunc(rs.list, func(r *route) bool { return r == dropped })
+}
+
+func (rs *routes) find(host *config.Host) *route {
+	for _, r := range rs.all() {
+		if r.Host.Host == host {
+			return r
 		}
-		return r.machine == m
-	})
+	}
+	return nil
 }
 
 func (rs *routes) all() []*route {
 	rs.mu.Lock()
 	defer rs.mu.Unlock()
 	return slices.Clone(rs.list)
-}
-
-func (rs *routes) hosts() []*config.Host {
-	var hosts []*config.Host
-	for _, r := range rs.all() {
-		hosts = append(hosts, r.Host.Host)
-	}
-	return hosts
 }
 
 func (rs *routes) dial(ctx context.Context) (net.Conn, error) {

@@ -1,73 +1,60 @@
-// Package phase runs nodectl's workflows. Each is one list of phases, and data
-// flows one way through them: observe, plan, then execute and verify.
+// Package phase observes a cluster, and carries out a plan. It decides nothing: every rule is in package plan.
 package phase
 
-// Connect finds the cluster's API.
-func Connect() []Phase {
-	return []Phase{
-		{"observe", (*Run).observe},
-		{"connect", (*Run).requireAPI},
+import (
+	"context"
+
+	"github.com/nodectl/nodectl/internal/plan"
+)
+
+// phase is one part of a run. An error from it ends the run; the failure of one host or Node need not.
+type phase struct {
+	title string
+	run   func(*run, context.Context) error
+}
+
+// workflow is every run, in order. A phase for which the plan has nothing is passed over.
+//
+// Labels come first, so that they never wait for an upgrade. The control plane is always ahead of the kubelets.
+// Hosts leave after others have joined. Controllers are wiped last, so that an interrupted reset still finds its cluster.
+func workflow() []phase {
+	return []phase{
+		{"lock hosts", (*run).lockHosts},
+		steps(plan.ConnectHooks, together, goOn),
+		steps(plan.WriteFlags, together, goOn),
+		{"patch Nodes", (*run).patchNodes},
+		steps(plan.ClearOldInstalls, oneByOne, endRun),
+		steps(plan.RemoveLostHosts, oneByOne, endRun),
+		steps(plan.StageHosts, together, goOn),
+		steps(plan.HooksBefore, together, goOn),
+		steps(plan.Initialise, oneByOne, endRun),
+		steps(plan.RollControllers, oneByOne, endRun),
+		{"apply manifests", (*run).applyManifests},
+		steps(plan.JoinControllers, oneByOne, endPhase),
+		steps(plan.RollWorkers, inWindow, endRun),
+		steps(plan.JoinNodes, together, goOn),
+		steps(plan.WaitUntilReady, together, goOn),
+		steps(plan.RemoveWorkers, inWindow, endRun),
+		steps(plan.RemoveControllers, oneByOne, endRun),
+		steps(plan.WipeWorkers, together, endRun),
+		steps(plan.WipeControllers, together, goOn),
+		{"verify", (*run).verify},
+		steps(plan.HooksAfter, together, goOn),
 	}
 }
 
-// Survey plans an apply. It changes nothing.
-func Survey() []Phase {
-	return []Phase{
-		{"observe", (*Run).observe},
-		{"plan", (*Run).planApply},
-	}
-}
+// How many hosts a phase works on at a time.
+func together(r *run) int { return r.Concurrency }
+func inWindow(r *run) int { return r.plan.WorkerWindow }
+func oneByOne(*run) int   { return 1 }
 
-// Assess adds to a plan what it would do to the cluster's other objects. It changes nothing.
-func Assess() []Phase {
-	return []Phase{
-		{"compare manifests", (*Run).compareManifests},
-		{"assess impact", (*Run).assessImpact},
-	}
-}
+// onFailure is what one host's failure means for the others.
+type onFailure uint8
 
-// Apply carries out a plan. Labels come first, so that they never wait for an
-// upgrade, and the control plane is always ahead of the kubelets.
-func Apply() []Phase {
-	return []Phase{
-		{"lock hosts", (*Run).lock},
-		{"run hooks", (*Run).hooksOnConnect},
-		{"write flags", (*Run).writeFlags},
-		{"patch Nodes", (*Run).patchNodes},
-		{"clear old installs", (*Run).clearOldInstalls},
-		{"remove lost hosts", (*Run).removeLost},
-		{"stage", (*Run).stage},
-		{"run hooks", (*Run).hooksBefore},
-		{"initialise", (*Run).initialise},
-		{"roll controllers", (*Run).rollControllers},
-		{"apply manifests", (*Run).applyManifests},
-		{"join controllers", (*Run).joinControllers},
-		{"roll workers", (*Run).rollWorkers},
-		{"join Nodes", (*Run).joinNodes},
-		{"wait until Ready", (*Run).awaitNewNodes},
-		{"remove workers", (*Run).removeWorkers},
-		{"remove controllers", (*Run).removeControllers},
-		{"verify", (*Run).verify},
-		{"run hooks", (*Run).hooksAfter},
-	}
-}
-
-// SurveyReset plans a reset. It changes nothing.
-func SurveyReset() []Phase {
-	return []Phase{
-		{"observe", (*Run).observe},
-		{"plan", (*Run).planReset},
-	}
-}
-
-// Reset carries out a reset. Controllers go last, so that one that is interrupted still knows its cluster.
-func Reset() []Phase {
-	return []Phase{
-		{"lock hosts", (*Run).lock},
-		{"remove lost hosts", (*Run).removeLost},
-		{"remove workers", (*Run).removeWorkers},
-		{"remove controllers", (*Run).removeControllers},
-		{"wipe workers", (*Run).wipeWorkers},
-		{"wipe controllers", (*Run).wipeControllers},
-	}
-}
+const (
+	goOn onFailure = iota
+	// endPhase starts no more hosts in this phase.
+	endPhase
+	// endRun also skips all later phases.
+	endRun
+)

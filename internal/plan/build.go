@@ -1,128 +1,136 @@
 package plan
 
 import (
-	"fmt"
-
-	corev1 "k8s.io/api/core/v1"
+	"errors"
 
 	"github.com/nodectl/nodectl/config"
 )
 
 // Options are the choices of one run.
 type Options struct {
+	// Reset plans to take the hosts down, in place of making them match the file.
+	Reset bool
 	Limit Limit
 	Prune bool
 	// TakeOver is another metadata.name, whose recorded keys become this file's.
 	TakeOver string
-	// Force removes a host with reset: true that doesn't answer.
+	// Force removes an unreachable host without wiping it.
 	Force bool
 	// APIOnly leaves the hosts alone.
 	APIOnly bool
 	// MaxChanges refuses a plan that reaches more Nodes. Nil is no bound.
 	MaxChanges *int
-
-	resetting bool
+	// Backup is a local archive to restore a new cluster from.
+	Backup string
 }
 
-type builder struct {
-	Plan
-	Options
-	cluster  *config.Cluster
-	observed Observed
-	index    Index
-
-	// all holds every host, in scope or not, since any of them may own a Node.
-	all         Hosts
-	controllers Hosts
-	owners      map[string]*Host
-	// unmatched is why a host has no Node.
-	unmatched map[*Host]error
-	// used are the patterns of the limit that matched.
-	used map[string]bool
-}
-
-// Build plans an apply.
-func Build(cluster *config.Cluster, observed Observed, options Options) *Plan {
-	b := newBuilder(cluster, observed, options)
-	founder := b.founder()
-	if founder == nil && observed.NodesErr != nil {
-		b.Refused = true
-		b.Failures = append(b.Failures, Failure{Phase: "observe", Err: observed.NodesErr})
+// Build plans a run.
+func Build(cluster *config.Cluster, snapshot Snapshot, options Options) *Plan {
+	b := newBuilder(cluster, snapshot, options)
+	if options.Reset {
+		b.planReset()
+	} else if !b.planApply() {
 		return &b.Plan
 	}
-	for _, host := range b.Hosts {
-		b.planLife(host, host == founder)
-	}
-	// With no first controller there is nothing for the others to join.
-	b.Refused = b.Refused || founder != nil && founder.Action != Init
-	b.preflight()
-	b.planNodes()
-	b.checkGroups()
 	b.checkLimit()
 	b.checkReach()
+	b.WorkerWindow = b.workerWindow()
+	// A host that joins may go on depending on the controller that it joined through.
+	b.Controllers = b.controllers.first(func(h *Host) bool { return !h.Reset && !Has[Remove](h) })
+	b.Locks = b.locks()
 	return &b.Plan
 }
 
-func newBuilder(cluster *config.Cluster, observed Observed, options Options) *builder {
-	b := &builder{
-		Options: options, cluster: cluster, observed: observed, index: NewIndex(observed.Nodes),
-		owners: map[string]*Host{}, unmatched: map[*Host]error{}, used: map[string]bool{},
+// planApply returns false where there is no cluster to plan for.
+func (b *builder) planApply() bool {
+	if b.first = b.firstController(); b.first == nil && b.snapshot.NodesErr != nil {
+		b.Refused = true
+		b.Failures = append(b.Failures, Failure{Phase: "observe", Err: b.snapshot.NodesErr})
+		return false
 	}
-	for _, declared := range cluster.Hosts {
-		host := &Host{Host: declared, Facts: observed.Hosts[declared]}
-		b.all = append(b.all, host)
-		if host.Role.IsController() {
-			b.controllers = append(b.controllers, host)
-		}
-		b.match(host)
-		if !b.takes(declared, host.Node) {
+	b.checkOneCluster()
+	b.checkBackup()
+	b.readyHostLeaves = b.Hosts.Any(func(h *Host) bool { return h.Reset && !h.Lost() && h.Node != nil && Ready(h.Node) })
+	b.planEach(b.Hosts.Where(func(h *Host) bool { return !h.Reset }).first((*Host).disrupted), b.planHost)
+	// With no first controller there is nothing for the others to join.
+	b.Refused = b.Refused || b.first != nil && !Has[Init](b.first)
+	if b.provisions() {
+		b.joining = b.Hosts.Where(Has[Admit])
+		b.planEach(b.Hosts.Where(func(h *Host) bool { return h.Reset }), b.planRemoval)
+		b.checkRemovals()
+	}
+	b.preflight()
+	b.planNodes()
+	b.checkGroups()
+	if b.provisions() {
+		b.checkUnreachedNodes()
+	}
+	b.planManifests()
+	for _, host := range b.Hosts {
+		b.planRoutineHooks(host)
+	}
+	return true
+}
+
+// planEach plans the hosts that aren't blocked, and blocks those for which that fails.
+func (b *builder) planEach(hosts Hosts, plan func(*Host) error) {
+	for _, host := range hosts {
+		if host.blocked {
 			continue
 		}
-		b.Hosts = append(b.Hosts, host)
-		if facts := host.Facts; facts != nil && !facts.Known() && (!options.Force || !host.Reset && !options.resetting) {
-			b.failUnknown(host)
+		if err := plan(host); err != nil {
+			b.block(host, err)
 		}
 	}
-	return b
 }
 
-func (b *builder) failUnknown(host *Host) {
-	failure := *host.Facts.Failure
-	if host.Reset || b.resetting {
-		failure.Err = fmt.Errorf("%w; if the machine is gone for good, --force goes on without reaching it", failure.Err)
-	}
-	b.Failures = append(b.Failures, failure)
-	host.Held = true
-}
-
-func (b *builder) takes(host *config.Host, node *corev1.Node) bool {
-	if len(b.Limit) == 0 {
-		return true
-	}
-	patterns := b.Limit.matching(b.cluster, host, node)
-	for _, pattern := range patterns {
-		b.used[pattern] = true
-	}
-	return len(patterns) > 0
-}
-
-// block fails a host and keeps the run off it and its Node.
-func (b *builder) block(host *Host, err error) {
-	b.fail(HostSubject(host.Host), err)
-	host.Held = true
-	host.Action = Keep
-}
-
-func (b *builder) checkReach() {
-	if reach := b.Reach(); b.MaxChanges != nil && reach > *b.MaxChanges {
-		b.Refuse("", fmt.Errorf("it changes %s, and --max-changes allows %d", Count(reach, "Node"), *b.MaxChanges))
-	}
-}
-
-func (b *builder) checkLimit() {
-	for _, pattern := range b.Limit {
-		if !b.used[pattern] {
-			b.Refuse("", fmt.Errorf("--limit %s matches no host, Node or group", pattern))
+// planHost plans a host that is to stay.
+func (b *builder) planHost(host *Host) error {
+	err := b.blocker(host)
+	manages := b.provisions() && host.Facts.Known()
+	switch {
+	case err != nil:
+	case b.needsInstall(host):
+		err = b.planInstall(host)
+	case manages && host.joinInterrupted() && errors.Is(b.unmatched[host], ErrNoNode):
+		err = b.planAdmission(host)
+	case !b.checkNode(host):
+		return nil
+	case !manages:
+		b.checkGate(host)
+		return nil
+	default:
+		if b.planDisruption(host); host.joinInterrupted() {
+			err = b.planAdmission(host)
 		}
 	}
+	if err != nil {
+		return err
+	}
+	b.planUploads(host)
+	for _, notice := range host.Facts.Notices {
+		b.notice(HostSubject(host.Host), "%s", notice)
+	}
+	return nil
+}
+
+// planManifests leaves them out of a run that is limited to some hosts or Nodes of a running cluster.
+func (b *builder) planManifests() {
+	if b.limited && b.first == nil {
+		return
+	}
+	for _, manifest := range b.snapshot.Manifests {
+		if manifest.Err != nil {
+			b.Failures = append(b.Failures, Failure{Subject: ManifestSubject(manifest), Phase: "compare manifests", Err: manifest.Err})
+		} else if manifest.Op != "" {
+			b.Manifests = append(b.Manifests, manifest)
+		}
+	}
+}
+
+// locks returns the hosts to lock. A heavy step on one controller locks all of them,
+// since two runs could each keep a quorum that together they break.
+func (b *builder) locks() Hosts {
+	controlPlane := b.controllers.Any((*Host).Heavy)
+	return b.all.Where(func(h *Host) bool { return h.Facts.Known() && (len(h.Steps) > 0 || controlPlane && h.isController()) })
 }

@@ -1,17 +1,16 @@
 package plan
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/nodectl/nodectl/config"
 )
 
-// Etcd is the control plane's own etcd. It has no members where the cluster keeps its data elsewhere.
+// Etcd is the control plane's own etcd. With no members and no error, the cluster keeps its data elsewhere.
 type Etcd struct {
 	Members []EtcdMember
-	// Err is why the members are unknown.
+	// Err is why the members are unknown, or why they have no quorum.
 	Err error
 }
 
@@ -23,25 +22,20 @@ type EtcdMember struct {
 	Healthy bool
 }
 
-// MemberOf returns the member that runs, or ran, on a host.
-func (e Etcd) MemberOf(host *config.Host, facts *Facts) (EtcdMember, bool) {
-	addresses := addressesOf(host, facts)
-	i := slices.IndexFunc(e.Members, func(m EtcdMember) bool { return m.Address != "" && slices.Contains(addresses, m.Address) })
-	if i < 0 {
-		// One of that name that works, at another address, is another machine's.
-		i = slices.IndexFunc(e.Members, func(m EtcdMember) bool { return !m.Healthy && strings.EqualFold(m.Name, NodeName(host, facts)) })
-	}
-	if i < 0 {
-		return EtcdMember{}, false
-	}
-	return e.Members[i], true
+func (m EtcdMember) String() string { return m.Name + " at " + m.Address }
+
+func (m EtcdMember) removal() Line { return line(Delete, "remove the etcd member %s", m) }
+
+func (m EtcdMember) canLeave(e Etcd) error { return e.CanLose(m) }
+
+// Lists reports whether etcd has the member.
+func (e Etcd) Lists(member EtcdMember) bool {
+	return slices.ContainsFunc(e.Members, func(m EtcdMember) bool { return m.ID == member.ID })
 }
 
-func addressesOf(host *config.Host, facts *Facts) []string {
-	if facts.Known() {
-		return facts.Addresses
-	}
-	return []string{host.Address(), host.PrivateAddress}
+// HealthyOn reports whether a healthy member runs on the host.
+func (e Etcd) HealthyOn(h *Host) bool {
+	return slices.ContainsFunc(e.Members, func(m EtcdMember) bool { return m.Healthy && h.runs(m) })
 }
 
 // CanLose refuses a removal after which the healthy members would be no majority.
@@ -49,22 +43,25 @@ func (e Etcd) CanLose(leaving ...EtcdMember) error {
 	if e.Err != nil || len(leaving) == 0 {
 		return e.Err
 	}
-	rest := filter(e.Members, func(m EtcdMember) bool { return !slices.Contains(leaving, m) })
-	if sick := unhealthy(rest); 2*len(sick) >= len(rest) && len(sick) > 0 {
+	rest := filter(e.Members, func(m EtcdMember) bool { return !Etcd{Members: leaving}.Lists(m) })
+	if len(rest) == 0 {
+		return errors.New("etcd would have no member left")
+	}
+	if sick := unhealthy(rest); 2*len(sick) >= len(rest) {
 		return fmt.Errorf("etcd would lose its quorum: of the %s that would be left, %s not healthy", Count(len(rest), "member"), are(sick))
 	}
 	return nil
 }
 
-// CanRestart allows a controller's restart where every member is healthy, or where it is down and its own member is out already.
+// CanRestart allows a controller's restart where every member is healthy, or where the controller is down and so can't make things worse.
 func (e Etcd) CanRestart(h *Host) error {
-	if own, found := e.MemberOf(h.Host, h.Facts); h.Facts.Down && (e.Err != nil || found && !own.Healthy) {
+	if h.Facts.Down && !e.HealthyOn(h) {
 		return nil
 	}
 	return e.Healthy()
 }
 
-// Healthy returns an error unless every member is.
+// Healthy returns an error unless every member is healthy.
 func (e Etcd) Healthy() error {
 	if sick := unhealthy(e.Members); len(sick) > 0 {
 		return fmt.Errorf("etcd member %s not healthy", are(sick))

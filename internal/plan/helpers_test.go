@@ -46,6 +46,12 @@ func member(name string) *plan.Facts {
 	return &plan.Facts{NodeName: name, MachineID: name, State: plan.Member, ClusterID: "ours", Addresses: []string{name}}
 }
 
+func controller(name string) *plan.Facts {
+	facts := member(name)
+	facts.Controller = true
+	return facts
+}
+
 func empty(name string) *plan.Facts { return &plan.Facts{NodeName: name, MachineID: name} }
 
 func silent() *plan.Facts {
@@ -53,8 +59,8 @@ func silent() *plan.Facts {
 }
 
 // observe gives the file's hosts these facts, in order.
-func observe(cluster *config.Cluster, nodes []*corev1.Node, facts ...*plan.Facts) plan.Observed {
-	observed := plan.Observed{Nodes: nodes, ClusterID: "ours", Version: cluster.Version(), Hosts: map[*config.Host]*plan.Facts{}}
+func observe(cluster *config.Cluster, nodes []*corev1.Node, facts ...*plan.Facts) plan.Snapshot {
+	observed := plan.Snapshot{Nodes: nodes, ClusterID: "ours", Version: cluster.Version(), Hosts: map[*config.Host]*plan.Facts{}}
 	for i, f := range facts {
 		observed.Hosts[cluster.Hosts[i]] = f
 	}
@@ -64,13 +70,15 @@ func observe(cluster *config.Cluster, nodes []*corev1.Node, facts ...*plan.Facts
 	return observed
 }
 
-func actions(p *plan.Plan) []plan.Action {
-	var all []plan.Action
+func actions(p *plan.Plan) []string {
+	var all []string
 	for _, host := range p.Hosts {
-		all = append(all, host.Action)
+		all = append(all, host.Action())
 	}
 	return all
 }
+
+func taking[T plan.Task](p *plan.Plan) plan.Hosts { return p.Hosts.Where(plan.Has[T]) }
 
 func failures(p *plan.Plan) string { return fmt.Sprint(p.Failures) }
 

@@ -26,14 +26,15 @@ func threeAndOne(t require.TestingT, version string, resets ...int) *config.Clus
 	return cluster
 }
 
-func running(cluster *config.Cluster, version string) plan.Observed {
+func running(cluster *config.Cluster, version string) plan.Snapshot {
 	var nodes []*corev1.Node
 	var facts []*plan.Facts
 	var etcd plan.Etcd
 	for _, host := range cluster.Hosts {
 		nodes, facts = append(nodes, ready(node(host.Name), version)), append(facts, member(host.Name))
 		if host.Role.IsController() {
-			etcd.Members = append(etcd.Members, plan.EtcdMember{ID: host.Name, Address: host.Name, Healthy: true})
+			facts[len(facts)-1].Controller = true
+			etcd.Members = append(etcd.Members, plan.EtcdMember{ID: host.Name, Name: host.Name, Address: host.Name, Healthy: true})
 		}
 	}
 	observed := observe(cluster, nodes, facts...)
@@ -57,9 +58,9 @@ func TestOnlyKnownEmptyControllersStartACluster(t *testing.T) {
 		p := plan.Build(cluster, observe(cluster, nil, append(facts, empty("w"))...), options)
 		if !allEmpty {
 			require.True(t, p.Refused)
-			require.Empty(t, p.Taking(plan.Init))
+			require.Empty(t, taking[plan.Init](p))
 		} else if !p.Refused {
-			require.Len(t, p.Taking(plan.Init), 1)
+			require.Len(t, taking[plan.Init](p), 1)
 		}
 	})
 }
@@ -70,21 +71,21 @@ func TestVersions(t *testing.T) {
 		p := plan.Build(cluster, running(cluster, from), plan.Options{})
 		require.Equal(t, refusal != "", p.Refused, from)
 		require.Contains(t, failures(p), refusal)
-		require.Equal(t, refusal == "", len(p.Taking(plan.Upgrade)) == 4)
+		require.Equal(t, refusal == "", len(taking[plan.Upgrade](p)) == 4)
 	}
-	for from, want := range map[string]plan.Action{"v1.34.3+k0s.9": plan.Upgrade, "v1.34.3+k0s.10": plan.Keep} {
+	for from, want := range map[string]string{"v1.34.3+k0s.9": "upgrade", "v1.34.3+k0s.10": ""} {
 		cluster := load(t, "spec: {k0s: {version: v1.34.3+k0s.10}, hosts: [{role: single, ssh: {address: a}}]}")
 		observed := running(cluster, "v1.34.3+k0s")
 		observed.Hosts[cluster.Hosts[0]].Version = from
 		p := plan.Build(cluster, observed, plan.Options{})
 		require.Empty(t, p.Failures)
-		require.Equal(t, []plan.Action{want}, actions(p))
+		require.Equal(t, []string{want}, actions(p))
 	}
 }
 
 func TestUnsafePlansAreRefused(t *testing.T) {
 	type world struct {
-		*plan.Observed
+		*plan.Snapshot
 		*plan.Options
 		facts func(int) *plan.Facts
 	}
@@ -122,7 +123,7 @@ func TestHostThatIsGoneIsRemovedOnlyOnceItsNodeIsNotReady(t *testing.T) {
 	delete(observed.Hosts, cluster.Hosts[1])
 	require.Contains(t, failures(plan.Build(cluster, observed, plan.Options{})), "still Ready")
 	observed.Nodes[1] = node("gone")
-	require.Equal(t, []plan.Action{plan.Keep, plan.Remove}, actions(plan.Build(cluster, observed, plan.Options{})))
+	require.Equal(t, []string{"", "remove"}, actions(plan.Build(cluster, observed, plan.Options{})))
 	observed.Nodes = observed.Nodes[:1]
 	require.False(t, plan.Build(cluster, observed, plan.Options{}).Pending())
 }
@@ -130,9 +131,9 @@ func TestHostThatIsGoneIsRemovedOnlyOnceItsNodeIsNotReady(t *testing.T) {
 func TestResetRefusesAnotherClustersHost(t *testing.T) {
 	cluster := threeAndOne(t, "v1.34.3")
 	observed := running(cluster, "v1.34.3")
-	require.Len(t, plan.BuildReset(cluster, observed, plan.Options{}).Taking(plan.Wipe), 4)
+	require.Len(t, taking[plan.Wipe](plan.Build(cluster, observed, plan.Options{Reset: true})), 4)
 	observed.Hosts[cluster.Hosts[3]].ClusterID = "theirs"
-	p := plan.BuildReset(cluster, observed, plan.Options{Force: true})
+	p := plan.Build(cluster, observed, plan.Options{Reset: true, Force: true})
 	require.True(t, p.Refused)
 	require.Contains(t, failures(p), "host w: plan: it belongs to another cluster")
 }
@@ -145,13 +146,13 @@ func TestInterruptedWorkIsFinished(t *testing.T) {
 	observed.Hosts[cluster.Hosts[3]].Flags = map[config.Key]string{plan.Gate(): ""}
 	observed.Hosts[cluster.Hosts[1]].Nodeless, observed.Hosts[cluster.Hosts[1]].HasJoinToken = true, true
 	p := plan.Build(cluster, observed, plan.Options{})
-	require.Equal(t, []plan.Action{plan.Uncordon, plan.Admit, plan.Keep, plan.Admit}, actions(p))
+	require.Equal(t, []string{"uncordon", "admit", "", "admit"}, actions(p))
 	require.Empty(t, p.Consent())
 }
 
 func TestAWorkingNamesakeStaysInEtcd(t *testing.T) {
 	cluster := load(t, `spec: {k0s: {}, hosts: [{role: controller, ssh: {address: new}}, {role: controller, ssh: {address: old}, reset: true}]}`)
-	replacement, wiped := member("cp"), empty("cp")
+	replacement, wiped := controller("cp"), empty("cp")
 	replacement.Addresses, replacement.Nodeless, wiped.Addresses, wiped.Nodeless = []string{"new"}, true, []string{"old"}, true
 	observed := observe(cluster, []*corev1.Node{}, replacement, wiped)
 	observed.Etcd.Members = []plan.EtcdMember{{Name: "cp", Address: "new", Healthy: true}}
@@ -182,7 +183,7 @@ func TestInstallsThatDisturbSomethingAsk(t *testing.T) {
 	cluster.Name = "x"
 	observed, joining := running(cluster, "v1.34.3"), empty("w")
 	observed.Hosts[cluster.Hosts[3]] = joining
-	require.Equal(t, []string{"replaces 1 Ready Node"}, plan.Build(cluster, observed, plan.Options{}).Consent())
+	require.Equal(t, []string{"replaces the Ready Node of 1 host"}, plan.Build(cluster, observed, plan.Options{}).Consent())
 
 	observed.Nodes[3] = node("w", "left=over")
 	observed.Nodes[3].Annotations["record.nodectl/x"] = `{"version":1,"labels":{"left":"over"}}`
@@ -193,11 +194,13 @@ func TestInstallsThatDisturbSomethingAsk(t *testing.T) {
 
 func TestPlanSaysWhichNodesAreDrained(t *testing.T) {
 	cluster := threeAndOne(t, "v1.34.3")
-	observed, limit := running(cluster, "v1.33.4"), plan.Options{Limit: plan.Limit{"w"}}
-	drains := func(h *plan.Host) bool { return h.Drains }
+	observed, limit := running(cluster, "v1.33.4"), plan.Options{Reset: true, Limit: plan.Limit{"w"}}
+	drains := func(h *plan.Host) bool {
+		return h.AnyStep(func(s plan.Step) bool { return s.Drain.Options != nil })
+	}
 	require.Len(t, plan.Build(cluster, observed, plan.Options{}).Hosts.Where(drains), 4)
-	require.Empty(t, plan.BuildReset(cluster, observed, plan.Options{}).Hosts.Where(drains))
-	p := plan.BuildReset(cluster, observed, limit)
+	require.Empty(t, plan.Build(cluster, observed, plan.Options{Reset: true}).Hosts.Where(drains))
+	p := plan.Build(cluster, observed, limit)
 	require.Len(t, p.Hosts.Where(drains), 1)
 	require.Equal(t, []plan.Notice{{Subject: "host w", Message: "stays in the file, so the next apply would join it again"}}, p.Notices)
 

@@ -122,7 +122,7 @@ func TestHostWhoseFlagsCannotBeEdited(t *testing.T) {
 	const zone = "topology.kubernetes.io/zone"
 	for labels, failure := range map[string]string{
 		"{apply: [k=v]}":                    "",
-		"{apply: [k=v], install: [pool=a]}": "install can't be honoured, as it runs something else",
+		"{apply: [k=v], install: [pool=a]}": "install can't be used, because it runs something else",
 		"{apply: [" + zone + "=b]}":         "will put label " + zone + " back",
 	} {
 		cluster, facts := load(t, "spec: {hosts: [{ssh: {address: a}, labels: "+labels+"}]}"), member("a")

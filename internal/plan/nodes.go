@@ -21,7 +21,7 @@ func (b *builder) planNodes() {
 
 	// An unmatched host in scope has failed already. One outside the limit may own a Node inside it.
 	outside := slices.IndexFunc(unmatched, func(h *config.Host) bool { return !b.Limit.Takes(b.cluster, h, nil) })
-	nodes := slices.SortedFunc(slices.Values(b.observed.Nodes), func(x, y *corev1.Node) int { return cmp.Compare(x.Name, y.Name) })
+	nodes := slices.SortedFunc(slices.Values(b.snapshot.Nodes), func(x, y *corev1.Node) int { return cmp.Compare(x.Name, y.Name) })
 	for _, node := range nodes {
 		var declared *config.Host
 		host := b.owners[node.Name]
@@ -93,7 +93,7 @@ func (b *builder) checkGroups() {
 	for _, group := range b.cluster.Groups {
 		if len(b.Limit) == 0 || slices.Contains(b.Limit, group.Name) {
 			b.used[group.Name] = true
-			if err := CheckGroup(group, b.observed.Nodes); err != nil {
+			if err := CheckGroup(group, b.snapshot.Nodes); err != nil {
 				b.fail(GroupSubject(group), err)
 			}
 		}
@@ -117,7 +117,7 @@ func (b *builder) checkHostSettings() {
 		}
 	}
 	for _, host := range b.Hosts {
-		if host.Blocked() || !b.joins(host) || host.Facts.Nodeless {
+		if host.Blocked() || !b.needsInstall(host) || host.Facts.Nodeless {
 			continue
 		}
 		node := &corev1.Node{}

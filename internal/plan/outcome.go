@@ -3,9 +3,11 @@ package plan
 // Outcome is what came of carrying out a plan.
 type Outcome struct {
 	// Done holds the subject of each host, Node and manifest whose changes are all made.
-	Done     map[string]bool
-	Failures []Failure
-	Notices  []Notice
+	Done map[string]bool
+	// Completed is set where the run came to its end, even if some hosts or Nodes failed.
+	Completed bool
+	Failures  []Failure
+	Notices   []Notice
 }
 
 // ManifestSubject names a manifest in a failure.

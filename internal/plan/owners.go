@@ -18,7 +18,7 @@ func (b *builder) match(host *Host) {
 	host.NodeName = NodeName(host.Host, host.Facts)
 	node, err := b.index.Find(host.Host, host.Facts)
 	// A host that has not joined yet will register under its exact name.
-	if b.joins(host) && (err != nil || node.Name != host.NodeName) {
+	if b.needsInstall(host) && (err != nil || node.Name != host.NodeName) {
 		return
 	}
 	if err != nil {
@@ -60,7 +60,7 @@ func (b *builder) nodeless(host *Host) bool {
 	case !b.cluster.HasNode(host.Host):
 		return true
 	}
-	return !slices.ContainsFunc(b.observed.Nodes, func(node *corev1.Node) bool {
+	return !slices.ContainsFunc(b.snapshot.Nodes, func(node *corev1.Node) bool {
 		return !config.AllowsNodelessControllers(node.Status.NodeInfo.KubeletVersion) || isControlPlane(node) && b.owners[node.Name] == nil
 	})
 }
@@ -80,11 +80,11 @@ func (b *builder) needsNoNode(host *Host) bool {
 // The file is then most likely for another cluster, where its groups and manifests would still take effect.
 func (b *builder) checkRightCluster() {
 	found := func(h *Host) bool {
-		sameCA := h.Facts.Known() && h.Facts.ClusterID != "" && h.Facts.ClusterID == b.observed.ClusterID
+		sameCA := h.Facts.Known() && h.Facts.ClusterID != "" && h.Facts.ClusterID == b.snapshot.ClusterID
 		return sameCA || h.Node != nil && !otherMachine(h.Node, h.Facts)
 	}
-	missing := func(h *Host) bool { return !h.Reset && !b.joins(h) && !b.nodeless(h) }
-	if b.observed.NodesErr == nil && !b.all.Any(found) && b.all.Any(missing) {
+	missing := func(h *Host) bool { return !h.Reset && !b.needsInstall(h) && !b.nodeless(h) }
+	if b.snapshot.NodesErr == nil && !b.all.Any(found) && b.all.Any(missing) {
 		b.Refuse("", errors.New("no host in the file matches a Node, so this may be the wrong cluster: check the kubeconfig and its context, or correct each host's hostname"))
 	}
 }

@@ -4,13 +4,12 @@ package plan
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/nodectl/nodectl/config"
 )
 
-// Plan is all that a run would change, and all that stands in its way.
+// Plan is all that a run would change, and all that prevents it.
 type Plan struct {
 	// Hosts holds each host in scope, in the file's order.
 	Hosts Hosts
@@ -22,14 +21,27 @@ type Plan struct {
 	Failures  []Failure
 	// Refused is set by a failure that makes every change unsafe.
 	Refused bool
+
+	// Controllers are all of the file's, in the order in which to ask them for a join token or about etcd.
+	Controllers Hosts
+	// Locks are the hosts that the run locks before it changes anything.
+	Locks Hosts
+	// WorkerWindow is how many workers may be disrupted at a time.
+	WorkerWindow int
+
+	cluster *config.Cluster
+	limited bool
 }
 
-// Manifest is an object that is missing from the cluster or out of date.
+// Manifest is an object of the file, compared with the cluster.
 type Manifest struct {
 	config.Manifest
 	// Name is kind/name or kind/namespace/name.
 	Name string
-	Op   Op
+	// Op is empty where the object is up to date.
+	Op Op
+	// Err is why it couldn't be compared.
+	Err error
 }
 
 // Notice is something to know that is no pending change.
@@ -67,13 +79,13 @@ func (p *Plan) Changed() []*Node {
 // PendingHosts returns the hosts that would change.
 func (p *Plan) PendingHosts() Hosts { return p.Hosts.Where((*Host).Pending) }
 
-// Taking returns the hosts that take one of the actions.
-func (p *Plan) Taking(actions ...Action) Hosts {
-	return p.Hosts.Where(func(h *Host) bool { return slices.Contains(actions, h.Action) })
+// In returns the hosts that have steps in a phase, in the order in which they take them.
+func (p *Plan) In(phase Phase) Hosts {
+	return p.Hosts.Where(func(h *Host) bool { return h.AnyStep(func(s Step) bool { return s.Phase == phase }) }).first((*Host).disrupted)
 }
 
 // AddsNodes reports whether Nodes are yet to join in this run.
-func (p *Plan) AddsNodes() bool { return len(p.Taking(Init, Join, Admit)) > 0 }
+func (p *Plan) AddsNodes() bool { return p.Hosts.Any(Has[Admit]) }
 
 // Pending reports whether the plan would change anything.
 func (p *Plan) Pending() bool {
@@ -87,7 +99,7 @@ func (p *Plan) Reach() int {
 		names[n.Name] = true
 	}
 	for _, h := range p.Hosts {
-		if h.Action != Keep && h.NodeName != "" {
+		if h.Heavy() && h.NodeName != "" {
 			names[h.NodeName] = true
 		}
 	}

@@ -4,95 +4,124 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-
-	"github.com/nodectl/nodectl/config"
 )
 
-func (b *builder) planRemoval(host *Host) {
-	facts, unmatched := host.Facts, b.unmatched[host]
-	member, inEtcd := b.observed.Etcd.MemberOf(host.Host, facts)
-	inEtcd = inEtcd && host.Role.IsController()
-	switch {
-	case b.foreign(host):
-	case unmatched != nil && !errors.Is(unmatched, ErrNoNode):
-		b.block(host, unmatched)
-	case host.Node != nil && otherMachine(host.Node, facts) && (facts.State != Empty || Ready(host.Node)):
-		b.checkNode(host)
-	case !facts.Known() && (host.Node != nil && Ready(host.Node) || inEtcd && member.Healthy):
-		b.block(host, errors.New("its Node is still Ready or its etcd still answers, so the machine is not gone: reach it, or switch it off and run again in a minute"))
-	case host.Node != nil || !host.Lost() || inEtcd:
-		host.Action, host.Drains = Remove, b.drains(host)
-		if !host.Reset {
-			b.notice(HostSubject(host.Host), "stays in the file, so the next apply would join it again")
-		}
-	}
+// Remove takes the host out of a cluster that lives on: out of etcd, then wiped unless it is lost, and last its Node is deleted.
+type Remove struct {
+	// Member is the host's etcd member, if it has one.
+	Member *EtcdMember
+	drain  Drain
 }
 
-// checkRemovals refuses to take away controllers that the cluster needs.
+func (r Remove) spec(h *Host) Spec {
+	spec := Spec{Kind: "remove", Main: true, Drain: r.drain}
+	if r.Member != nil {
+		spec.Lines, spec.CheckEtcd = []Line{r.Member.removal()}, r.Member.canLeave
+	}
+	if !h.Lost() {
+		spec.Lines = append(spec.Lines, h.wipeLine())
+	}
+	if h.Node != nil {
+		spec.Lines = append(spec.Lines, line(Delete, "delete its Node, %s", h.NodeName))
+	}
+	spec.Lines[0].Consent = "removes %s"
+	return spec
+}
+
+// AwaitJoins fails unless the new hosts are all in the cluster. Any of them may be the replacement for this one.
+type AwaitJoins struct{ Hosts Hosts }
+
+func (a AwaitJoins) spec(*Host) Spec {
+	return Spec{Kind: "wait", Lines: []Line{line("", "wait for %s to join", a.Hosts)}, Unasked: true, Light: true}
+}
+
+// planRemoval runs after the installs are planned, since it waits for them.
+func (b *builder) planRemoval(host *Host) error {
+	if err := b.checkLeaving(host); err != nil {
+		return err
+	}
+	member, err := b.leavingMember(host)
+	switch {
+	case err != nil:
+		return err
+	case !host.Facts.Known() && (host.Node != nil && Ready(host.Node) || member != nil && member.Healthy):
+		return errors.New("its Node is still Ready or its etcd still answers, so the machine is not gone: reach it, or switch it off and run again in a minute")
+	case host.Lost() && host.Node == nil && member == nil:
+		return nil
+	case host.Lost():
+		// This comes before any join, because etcd takes no new member while an old one is missing.
+		host.add(RemoveLostHosts, Remove{Member: member})
+	default:
+		phase := host.byRole(RemoveControllers, RemoveWorkers)
+		if len(b.joining) > 0 {
+			host.add(phase, AwaitJoins{b.joining})
+		}
+		host.addWipe(phase, Remove{member, b.drain(host)})
+	}
+	if !host.Reset {
+		b.notice(HostSubject(host.Host), "stays in the file, so the next apply would join it again")
+	}
+	return nil
+}
+
+// checkLeaving makes sure that the machine and the Node are the ones that the file means.
+func (b *builder) checkLeaving(host *Host) error {
+	if err := b.blocker(host); err != nil {
+		return err
+	}
+	if err := b.unmatched[host]; err != nil && !errors.Is(err, ErrNoNode) {
+		return err
+	}
+	if host.Node != nil && otherMachine(host.Node, host.Facts) && (!host.Lost() || Ready(host.Node)) {
+		return fmt.Errorf("the Node %s is another machine than the one at this address: correct the address or `hostname`", host.NodeName)
+	}
+	if host.Lost() {
+		return nil
+	}
+	for _, other := range b.all {
+		if other != host && !other.Reset && other.Facts.Known() && other.Facts.MachineID == host.Facts.MachineID && other.Facts.NodeName == host.Facts.NodeName {
+			return fmt.Errorf("its address leads to the same machine as host %s: correct the address", other.Name)
+		}
+	}
+	return host.checkWipe()
+}
+
+// checkRemovals refuses to take away controllers or etcd members that the cluster needs.
 func (b *builder) checkRemovals() {
-	leaving := b.Taking(Remove).Where(func(h *Host) bool { return h.Role.IsController() })
-	stays := func(h *Host) bool {
-		return h.Action == Join || h.Action != Remove && h.Facts.Known() && h.Facts.State == Member
-	}
-	if len(leaving) == 0 {
-		return
-	}
-	if !b.controllers.Any(stays) {
+	leaving := b.Hosts.Where(func(h *Host) bool { return h.isController() && Has[Remove](h) })
+	stays := func(h *Host) bool { return Has[Join](h) || h.RunsControlPlane() && !Has[Remove](h) }
+	if len(leaving) > 0 && !b.controllers.Any(stays) {
 		b.Refuse(HostSubject(leaving[0].Host), errors.New("no working controller would be left; to take the whole cluster down, run nodectl reset with no --limit"))
 		return
 	}
-	var members []EtcdMember
 	for _, host := range leaving {
 		b.checkDependants(host)
-		if member, found := b.observed.Etcd.MemberOf(host.Host, host.Facts); found {
-			members = append(members, member)
-		}
 	}
-	if err := b.observed.Etcd.CanLose(members...); err != nil {
+	if err := b.snapshot.Etcd.CanLose(b.leavingMembers...); err != nil && len(leaving) > 0 {
 		b.Refuse(HostSubject(leaving[0].Host), err)
 	}
+	b.keepUntilReplaced()
 }
 
-// checkDependants refuses to remove a controller whose own address other hosts take for the cluster's.
-func (b *builder) checkDependants(leaving *Host) {
-	addresses := addressesOf(leaving.Host, leaving.Facts)
-	dependants := b.all.Where(func(h *Host) bool {
-		return h.Action != Remove && h.Facts.Known() && h.Facts.APIServer != "" && slices.Contains(addresses, h.Facts.APIServer)
+// keepUntilReplaced keeps the hosts that still work, where a new host that may replace them has failed in the plan.
+func (b *builder) keepUntilReplaced() {
+	failed := b.Hosts.Where(func(h *Host) bool {
+		return h.blocked && !h.Reset && !h.isMember() && (h.Facts.Known() || h.Node == nil)
 	})
-	if len(dependants) > 0 {
-		b.Refuse(HostSubject(leaving.Host), fmt.Errorf("%s, such as %s, would be cut off: the API is known to them only as %s, which is this controller",
-			Count(len(dependants), "host"), dependants[0].Name, dependants[0].Facts.APIServer))
-	}
-}
-
-// BuildReset plans to take down the cluster or, with a limit that spares a controller, to remove those hosts from it.
-func BuildReset(cluster *config.Cluster, observed Observed, options Options) *Plan {
-	options.resetting = true
-	b := newBuilder(cluster, observed, options)
-	b.checkLimit()
-	b.checkOneCluster()
-	survives := b.controllers.Any(func(h *Host) bool {
-		return !slices.Contains(b.Hosts, h) && (!h.Facts.Known() || h.Facts.State == Member)
-	})
-	if survives && observed.NodesErr != nil {
-		b.Refuse("", observed.NodesErr)
-		return &b.Plan
-	}
 	for _, host := range b.Hosts {
-		switch {
-		case host.Held || !host.Reachable() && !survives:
-		case survives:
-			b.planRemoval(host)
-		case !b.foreign(host) && !host.Lost():
-			host.Action = Wipe
+		if len(failed) > 0 && Has[Remove](host) && !host.Lost() {
+			b.block(host, fmt.Errorf("it is not removed while %s can't join: fix that first, or use --limit", failed))
 		}
 	}
-	b.checkRemovals()
-	if len(b.Limit) > 0 && len(b.Hosts) < len(b.all) && b.Taking(Wipe).Any(func(h *Host) bool { return h.Facts.Controller && h.Facts.State == Member }) {
-		b.Refuse("", errors.New("--limit takes every controller, which ends the cluster: leave it out to reset all hosts"))
+}
+
+// checkDependants refuses to remove a controller whose own address other hosts use to reach the API.
+func (b *builder) checkDependants(leaving *Host) {
+	dependants := b.all.Where(func(h *Host) bool {
+		return !Has[Remove](h) && h.Facts.Known() && h.Facts.APIServer != "" && slices.Contains(leaving.addresses(), h.Facts.APIServer)
+	})
+	if len(dependants) > 0 {
+		b.Refuse(HostSubject(leaving.Host), fmt.Errorf("%s would be cut off: they reach the API only at %s, which is this controller",
+			dependants, dependants[0].Facts.APIServer))
 	}
-	b.checkReach()
-	// Half a teardown can't be told from a broken cluster afterwards.
-	b.Refused = b.Refused || len(b.Failures) > 0
-	return &b.Plan
 }

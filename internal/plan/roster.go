@@ -17,7 +17,7 @@ type Roster struct {
 
 // NewRoster matches hosts to Nodes without connecting to any host.
 func NewRoster(cluster *config.Cluster, nodes []*corev1.Node, options Options) *Roster {
-	b := newBuilder(cluster, Observed{Nodes: nodes}, options)
+	b := newBuilder(cluster, Snapshot{Nodes: nodes}, options)
 	return &Roster{b, NewPlanner(cluster, options).withUnmatched(b.unmatchedHosts())}
 }
 

@@ -103,12 +103,12 @@ func drift(host *plan.Host, node *plan.Node, failed map[string]bool) string {
 	count(len(node.Withheld), "withheld key")
 	count(len(node.Changes), "key")
 	if host != nil {
-		if host.Action != plan.Keep {
-			parts = append(parts, "to "+string(host.Action))
+		if action := host.Action(); action != "" {
+			parts = append(parts, "to "+action)
 		}
-		if !host.Action.Installs() {
+		if !host.Installs() {
 			count(len(host.Flags), "flag")
-			count(len(host.Uploads), "file")
+			count(len(plan.Tasks[plan.Upload](host)), "file")
 		}
 	}
 	count(len(node.Leftovers), "leftover")

@@ -20,16 +20,16 @@ func TestUnknownDriftIsNeverShownAsNone(t *testing.T) {
 	damaged.Annotations = map[string]string{"nodectl/record": "{"}
 	for want, c := range map[string]struct {
 		file     string
-		observed plan.Observed
+		observed plan.Snapshot
 	}{
-		"none":              {oneHost, plan.Observed{Nodes: []*corev1.Node{&a}}},
-		"unknown":           {oneHost, plan.Observed{NodesErr: errors.New("forbidden")}},
-		"unreadable record": {oneHost, plan.Observed{Nodes: []*corev1.Node{&damaged}}},
-		"joining":           {oneHost, plan.Observed{Nodes: []*corev1.Node{gated}}},
-		"not checked":       {"spec: {k0s: {}, hosts: [{role: controller, ssh: {address: c}}]}", plan.Observed{}},
+		"none":              {oneHost, plan.Snapshot{Nodes: []*corev1.Node{&a}}},
+		"unknown":           {oneHost, plan.Snapshot{NodesErr: errors.New("forbidden")}},
+		"unreadable record": {oneHost, plan.Snapshot{Nodes: []*corev1.Node{&damaged}}},
+		"joining":           {oneHost, plan.Snapshot{Nodes: []*corev1.Node{gated}}},
+		"not checked":       {"spec: {k0s: {}, hosts: [{role: controller, ssh: {address: c}}]}", plan.Snapshot{}},
 		"error, 1 withheld key": {
 			"spec: {groups: [{name: g, nodes: [b], labels: [k=1]}], hosts: [{hostname: a}, {ssh: {address: alias}, labels: [k=2]}]}",
-			plan.Observed{Nodes: []*corev1.Node{&a, &b}},
+			plan.Snapshot{Nodes: []*corev1.Node{&a, &b}},
 		},
 	} {
 		t.Run(want, func(t *testing.T) {

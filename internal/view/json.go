@@ -51,13 +51,20 @@ type jsonPlan struct {
 type jsonHost struct {
 	Name    string       `json:"name"`
 	Node    string       `json:"node,omitempty"`
-	Action  plan.Action  `json:"action,omitempty"`
+	Action  string       `json:"action,omitempty"`
+	Steps   []jsonStep   `json:"steps"`
 	Version string       `json:"version,omitempty"`
 	Drift   []string     `json:"drift,omitempty"`
 	Files   []string     `json:"files,omitempty"`
 	Flags   []jsonChange `json:"flags,omitempty"`
 	Changes []jsonChange `json:"changes,omitempty"`
 	Done    bool         `json:"done"`
+}
+
+type jsonStep struct {
+	Phase string `json:"phase"`
+	Kind  string `json:"kind"`
+	Text  string `json:"text"`
 }
 
 type jsonNode struct {
@@ -140,13 +147,13 @@ func planJSON(r Result) *jsonPlan {
 	out := &jsonPlan{Pending: p.Pending(), Refused: p.Refused, Executed: r.Executed, Consent: append([]string{}, p.Consent()...), Totals: totalsOf(p)}
 	out.Hosts = convert(p.PendingHosts(), func(h *plan.Host) jsonHost {
 		host := jsonHost{
-			Name: h.Name, Node: h.NodeName, Action: h.Action, Version: h.Version, Done: r.Done[plan.HostSubject(h.Host)],
-			Flags: convert(h.Flags, changeJSON), Changes: convert(h.Keys, changeJSON),
+			Name: h.Name, Node: h.NodeName, Action: h.Action(), Version: h.Version, Done: r.Done[plan.HostSubject(h.Host)],
+			Steps: convert(h.Steps, stepJSON), Flags: convert(h.Flags, changeJSON), Changes: convert(h.Keys, changeJSON),
 		}
 		if h.Facts.Known() {
 			host.Drift = h.Facts.Drift
 		}
-		for _, file := range h.Uploads {
+		for _, file := range plan.Tasks[plan.Upload](h) {
 			host.Files = append(host.Files, file.Dst)
 		}
 		return host
@@ -162,6 +169,10 @@ func planJSON(r Result) *jsonPlan {
 		out.ImpactUnknown = p.Impact.Unknown.Error()
 	}
 	return out
+}
+
+func stepJSON(step plan.Step) jsonStep {
+	return jsonStep{step.Phase.String(), step.Kind, strings.Join(convert(step.Lines, func(l plan.Line) string { return l.Text }), "; ")}
 }
 
 func changeJSON(c plan.Change) jsonChange {

@@ -34,7 +34,10 @@ Plan: 0 to add, 1000 to change, 0 to delete on 1000 Nodes.
 func TestControlCharactersNeverReachTheTerminal(t *testing.T) {
 	const hostile = "a\x1b]0;title\a\r\u009b\u202e\x9bz"
 	p := &plan.Plan{
-		Hosts:    []*plan.Host{{Host: &config.Host{Name: hostile}, Action: plan.Upgrade, Facts: &plan.Facts{Version: hostile, Drift: []string{hostile}}}},
+		Hosts: []*plan.Host{{
+			Host: &config.Host{Name: hostile}, Facts: &plan.Facts{Version: hostile, Drift: []string{hostile}},
+			Steps: []plan.Step{{Spec: plan.Spec{Kind: "upgrade", Main: true, Lines: []plan.Line{{Op: plan.Update, Text: hostile}}}}},
+		}},
 		Notices:  []plan.Notice{{Subject: hostile, Message: hostile}},
 		Failures: []plan.Failure{{Subject: hostile, Err: errors.New(hostile)}},
 	}

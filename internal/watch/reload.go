@@ -58,7 +58,7 @@ func controllers(cluster *config.Cluster) []config.Transport {
 // enforce starts to enforce a file, unless apply would refuse it.
 func (t *term) enforce(cluster *config.Cluster) error {
 	nodes := t.nodes.Nodes()
-	whole := plan.Build(cluster, plan.Observed{Nodes: nodes}, t.optionsFor(cluster))
+	whole := plan.Build(cluster, plan.Snapshot{Nodes: nodes}, t.optionsFor(cluster))
 	var failures []error
 	for _, failure := range whole.Failures {
 		failures = append(failures, failure)

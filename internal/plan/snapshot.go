@@ -10,9 +10,9 @@ import (
 	"github.com/nodectl/nodectl/config"
 )
 
-// Observed is the world as a run found it.
-type Observed struct {
-	// Hosts lacks the hosts that were not looked at.
+// Snapshot is the hosts and the cluster as a run found them. Nothing changes it afterwards.
+type Snapshot struct {
+	// Hosts lacks the hosts that were not probed.
 	Hosts map[*config.Host]*Facts
 	Nodes []*corev1.Node
 	// NodesErr is why the Nodes are unknown.
@@ -21,8 +21,15 @@ type Observed struct {
 	ClusterID string
 	// Version is what new hosts get: the file's, or else the one that was found.
 	Version string
-	// Etcd is read only where a controller is to be removed.
+	// Etcd is read only where [NeedsEtcd] says so.
 	Etcd Etcd
+	// Manifests are the file's, each compared with the cluster.
+	Manifests []Manifest
+}
+
+// ControlPlane returns the hosts that reported a control plane, whatever their role in the file.
+func (s Snapshot) ControlPlane(cluster *config.Cluster) []*config.Host {
+	return filter(cluster.Hosts, func(h *config.Host) bool { return (&Host{Facts: s.Hosts[h]}).RunsControlPlane() })
 }
 
 // ClusterID fingerprints a cluster's CA certificate. It is empty where there is none.

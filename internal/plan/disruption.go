@@ -1,0 +1,122 @@
+package plan
+
+import (
+	"github.com/nodectl/nodectl/config"
+)
+
+// DisruptionKey marks a Node that nodectl has cordoned or tainted for a while, and says which.
+const DisruptionKey = config.OwnPrefix + "disruption"
+
+// Upgrade moves the host to a new version, and brings its other settings into effect too.
+type Upgrade struct {
+	// First marks the first controller to be upgraded, which also upgrades the cluster's shared parts.
+	First bool
+	drain Drain
+}
+
+func (u Upgrade) spec(h *Host) Spec {
+	spec := h.disruption("upgrade", line(Update, "upgrade %s -> %s", h.Running(), h.Version).asking("upgrades %s"))
+	if spec.Drain = u.drain; u.First {
+		spec.Lines = append(spec.Lines, line("", "go first, and upgrade the cluster's shared parts"))
+	}
+	return spec
+}
+
+// Restart brings changed settings into effect. It drains nothing, since pods keep running.
+type Restart struct{}
+
+func (Restart) spec(h *Host) Spec {
+	return h.disruption("restart", line(Update, "restart").asking("restarts %s"))
+}
+
+// Uncordon finishes a disruption that was interrupted while the Node was cordoned.
+type Uncordon struct{}
+
+func (Uncordon) spec(*Host) Spec {
+	return Spec{Kind: "uncordon", Main: true, Lines: []Line{line(Update, "uncordon, after an interrupted run")}, Unasked: true, Disrupts: true}
+}
+
+// disruption is the spec of a step that stops the host's services and starts them with the file's settings.
+func (h *Host) disruption(kind string, text Line) Spec {
+	spec := Spec{Kind: kind, Main: true, Lines: []Line{text}, Starts: true, Essential: true, Disrupts: true}
+	for _, drift := range h.Facts.Drift {
+		spec.Lines = append(spec.Lines, line(Update, "%s", drift))
+	}
+	if h.isController() {
+		spec.CheckEtcd = func(etcd Etcd) error { return etcd.CanRestart(h) }
+	}
+	return spec
+}
+
+// Drain says how a Node is emptied. The zero value leaves its pods alone.
+type Drain struct {
+	// Options are set where the Node is cordoned and its pods are evicted.
+	Options *config.Drain
+	// Taint is set where the Node carries one meanwhile.
+	Taint *Change
+}
+
+func (d Drain) lines() []Line {
+	var lines []Line
+	if d.Taint != nil {
+		lines = append(lines, line(Update, "taint its Node with %s meanwhile", d.Taint.With(d.Taint.New)))
+	}
+	if d.Options != nil {
+		lines = append(lines, line(Update, "drain its Node"))
+	}
+	return lines
+}
+
+// drain is empty for a host that has no pods, or whose pods have nowhere else to go.
+func (b *builder) drain(host *Host) (drain Drain) {
+	options := &b.cluster.Options
+	if host.Node == nil || host.Lost() || host.Role == config.Single {
+		return drain
+	}
+	if options.Drain.Enabled {
+		drain.Options = &options.Drain
+	}
+	if evict := options.EvictTaint; evict.Enabled && (!host.isController() || evict.ControllerWorkers) {
+		key, value, _ := config.ParseTaint(evict.Taint + ":" + evict.Effect) // The loader has checked it.
+		drain.Taint = &Change{Key: key, Op: Add, New: value}
+	}
+	return drain
+}
+
+// disrupted reports whether the host is down or cordoned already. It goes first, since the others may have to wait for it.
+func (h *Host) disrupted() bool {
+	return h.Facts.Known() && h.Facts.Down || h.Node != nil && h.Node.Annotations[DisruptionKey] != ""
+}
+
+// planDisruption must see the hosts in the order in which they roll, to tell which is upgraded first.
+func (b *builder) planDisruption(host *Host) {
+	phase := host.byRole(RollControllers, RollWorkers)
+	upgrade, err := b.needsUpgrade(host)
+	switch {
+	case err != nil:
+		b.Refuse(HostSubject(host.Host), err)
+	case upgrade:
+		host.Version = b.snapshot.Version
+		first := host.isController() && !b.controllers.Any(func(h *Host) bool { return Has[Upgrade](h) || h.isMember() && h.Running() == host.Version })
+		b.planStage(host)
+		host.hook(phase, "upgrade.before", host.Hooks.Upgrade.Before)
+		host.add(phase, Upgrade{first, b.drain(host)})
+		host.hook(phase, "upgrade.after", host.Hooks.Upgrade.After)
+	case len(host.Facts.Drift) > 0:
+		host.add(StageHosts, Stage{})
+		host.add(phase, Restart{})
+	case host.Node != nil && host.Node.Annotations[DisruptionKey] != "":
+		host.add(phase, Uncordon{})
+	}
+}
+
+// workerWindow is how many workers may be disrupted at a time.
+func (b *builder) workerWindow() int {
+	workers := len(b.all.Where(func(h *Host) bool { return !h.isController() && h.Reachable() }))
+	concurrency := b.cluster.Options.Concurrency
+	window := max(1, workers*concurrency.WorkerDisruptionPercent/100)
+	if concurrency.Limit > 0 {
+		return min(window, concurrency.Limit)
+	}
+	return window
+}

@@ -1,0 +1,48 @@
+package plan
+
+// Phase is the part of a run in which a step is taken. All hosts finish one phase before the next begins.
+type Phase uint8
+
+// The phases, in the order in which they run.
+const (
+	ConnectHooks Phase = iota
+	WriteFlags
+	ClearOldInstalls
+	RemoveLostHosts
+	StageHosts
+	HooksBefore
+	Initialise
+	RollControllers
+	JoinControllers
+	RollWorkers
+	JoinNodes
+	WaitUntilReady
+	RemoveWorkers
+	RemoveControllers
+	WipeWorkers
+	WipeControllers
+	HooksAfter
+)
+
+// String is the phase's name in progress lines, errors and JSON.
+func (p Phase) String() string {
+	return [...]string{
+		ConnectHooks:      "connect hooks",
+		WriteFlags:        "write flags",
+		ClearOldInstalls:  "clear old installs",
+		RemoveLostHosts:   "remove lost hosts",
+		StageHosts:        "stage",
+		HooksBefore:       "before hooks",
+		Initialise:        "initialise",
+		RollControllers:   "roll controllers",
+		JoinControllers:   "join controllers",
+		RollWorkers:       "roll workers",
+		JoinNodes:         "join Nodes",
+		WaitUntilReady:    "wait until Ready",
+		RemoveWorkers:     "remove workers",
+		RemoveControllers: "remove controllers",
+		WipeWorkers:       "wipe workers",
+		WipeControllers:   "wipe controllers",
+		HooksAfter:        "after hooks",
+	}[p]
+}
