@@ -16,7 +16,7 @@ rules:
   - apiGroups: [""]
     resources: [nodes]
     verbs: [get, list, watch, patch]
-  # To tell which label changes would take DaemonSet pods away. Not needed with --yes.
+  # To tell which label changes would remove DaemonSet pods. Not needed with --yes.
   - apiGroups: [apps]
     resources: [daemonsets]
     verbs: [list]
@@ -27,7 +27,7 @@ metadata: {name: nodectl}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: nodectl}
 subjects: [{kind: ServiceAccount, name: nodectl, namespace: nodectl}]
 ---
-# Made here, so that the watcher needs no right to create Leases.
+# Created here, so that the watcher needs no right to create Leases.
 apiVersion: coordination.k8s.io/v1
 kind: Lease
 metadata: {name: nodectl, namespace: nodectl}
