@@ -2,10 +2,9 @@ package config
 
 import "time"
 
-// Cluster is a loaded file, with defaults and groups already folded into the
-// settings of each host.
+// Cluster is a loaded file. The settings of each host already include the defaults and its groups.
 type Cluster struct {
-	// Name is metadata.name, under which writes are recorded. It may be empty.
+	// Name is metadata.name, under which nodectl records the keys that it writes. It may be empty.
 	Name string
 	// User is metadata.user, the user name in a generated kubeconfig.
 	User string
@@ -43,7 +42,7 @@ func (c *Cluster) Distro() string {
 // ControllersHaveNodes reports whether the file's distribution gives every controller a Node.
 func (c *Cluster) ControllersHaveNodes() bool { return c.Kubeadm != nil }
 
-// Version is the version of its distribution that the file names, if any.
+// Version returns the version that the file names for its distribution, or "".
 func (c *Cluster) Version() string {
 	switch {
 	case c.Kubeadm != nil:
@@ -54,7 +53,7 @@ func (c *Cluster) Version() string {
 	return ""
 }
 
-// Document is YAML whose shape belongs to another program.
+// Document is YAML whose fields are defined by another program.
 type Document = map[string]any
 
 // Kubeadm is spec.kubeadm. A source is an http(s) URL or an absolute local
@@ -110,7 +109,7 @@ type Wait struct {
 	Enabled bool
 }
 
-// Drain says how a Node is emptied before it is disrupted.
+// Drain says how pods are evicted from a Node before it is disrupted.
 type Drain struct {
 	Enabled bool
 	// GracePeriod is how long each pod has to stop. If it is nil, each pod has its own grace period.
@@ -126,7 +125,7 @@ type Drain struct {
 	PodSelector              string
 }
 
-// EvictTaint is a taint that a Node carries while it is disrupted.
+// EvictTaint is a taint that a Node has while it is disrupted.
 type EvictTaint struct {
 	Enabled bool
 	// Taint is key=value.
@@ -135,7 +134,7 @@ type EvictTaint struct {
 	ControllerWorkers bool
 }
 
-// Concurrency bounds parallel work. A Limit or Uploads of zero is no bound.
+// Concurrency limits parallel work. A Limit or Uploads of zero means no limit.
 type Concurrency struct {
 	Limit                   int
 	WorkerDisruptionPercent int

@@ -39,8 +39,10 @@ func CheckKey(key Key, v Verb) error {
 	return nil
 }
 
+// Effects returns the effects that a taint can have.
 func Effects() []string { return []string{"NoSchedule", "PreferNoSchedule", "NoExecute"} }
 
+// CheckKeySyntax returns the reason why Kubernetes would not accept a key, or nil.
 func CheckKeySyntax(key Key, needsEffect bool) error {
 	name := key.Name
 	if key.Kind == Annotation {
@@ -52,7 +54,7 @@ func CheckKeySyntax(key Key, needsEffect bool) error {
 	case len(last) > content.LabelValueMaxLength && !strings.ContainsAny(last, ": "):
 		return fmt.Errorf("%s key %s has a name of %d characters; shorten it to %d", key.Kind, wording.Quote(key.Name), len(last), content.LabelValueMaxLength)
 	case key.Kind != Taint && strings.Contains(name, ":"):
-		return fmt.Errorf("%s key %s holds a colon; write key=value, or move a taint to taints", key.Kind, wording.Quote(key.Name))
+		return fmt.Errorf("%s key %s contains a colon; write key=value, or move a taint to taints", key.Kind, wording.Quote(key.Name))
 	case len(content.IsLabelKey(name)) > 0:
 		return fmt.Errorf("invalid %s key %s; write an optional lower-case domain and /, then %s", key.Kind, wording.Quote(key.Name), wording.NameRule)
 	case key.Kind != Taint:
@@ -64,6 +66,7 @@ func CheckKeySyntax(key Key, needsEffect bool) error {
 	return nil
 }
 
+// CheckValue returns the reason why Kubernetes would not accept a value for a key, or nil.
 func CheckValue(key Key, value string) error {
 	if key.Kind == Annotation || len(content.IsLabelValue(value)) == 0 {
 		return nil
@@ -75,7 +78,7 @@ func CheckValue(key Key, value string) error {
 	case len(value) > content.LabelValueMaxLength:
 		return fmt.Errorf("the value of %s %s has %d characters; shorten it to %d, or use an annotation", key.Kind, key.Name, len(value), content.LabelValueMaxLength)
 	case strings.ContainsAny(value, wording.CurlyQuotes):
-		return fmt.Errorf("the value of %s %s holds curly quotes; remove them", key.Kind, key.Name)
+		return fmt.Errorf("the value of %s %s contains curly quotes; remove them", key.Kind, key.Name)
 	}
 	return fmt.Errorf("invalid value %s for %s %s; use %s, or use an annotation", wording.Quote(value), key.Kind, key.Name, wording.NameRule)
 }
@@ -92,7 +95,7 @@ func ParseTaint(text string) (Key, string, error) {
 	return key, value, nil
 }
 
-// splitEntry takes key=value or key[=value]:Effect apart without judging it.
+// SplitEntry splits key=value or key[=value]:Effect into its parts. It does not validate them.
 func SplitEntry(kind Kind, text string) (key Key, value string, hasValue bool) {
 	key.Kind = kind
 	if i := strings.LastIndexByte(text, ':'); kind == Taint && i >= 0 {

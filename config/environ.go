@@ -5,10 +5,10 @@ import (
 	"strings"
 )
 
-// Environ is a process's variables, by name.
+// Environ holds environment variables by name.
 type Environ map[string]string
 
-// ParseEnviron reads NAME=value entries, as from os.Environ. The last of a name wins.
+// ParseEnviron reads NAME=value entries, as from os.Environ. If a name is repeated, the last value wins.
 func ParseEnviron(entries []string) Environ {
 	environ := Environ{}
 	for _, entry := range entries {
@@ -18,5 +18,5 @@ func ParseEnviron(entries []string) Environ {
 	return environ
 }
 
-// Home is the user's home directory, or empty.
+// Home returns the user's home directory, or "".
 func (e Environ) Home() string { return cmp.Or(e["HOME"], e["USERPROFILE"]) }

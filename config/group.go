@@ -22,14 +22,14 @@ type Group struct {
 	// installFlags. They reach only the hosts that list the group, not the Nodes that it selects.
 	HostSettings []string
 
-	// index is Nodes, made quick to search by Load.
+	// index is set by IndexNodes.
 	index *nodeIndex
 }
 
-// Selects reports whether the group picks Nodes by itself, by selector or name.
+// Selects reports whether the group selects Nodes itself, by selector or by name.
 func (g *Group) Selects() bool { return g.Selector != nil || len(g.Nodes) > 0 }
 
-// Matches reports whether the group's selector or its nodes pick a Node.
+// Matches reports whether the group's selector or its list of nodes selects a Node.
 func (g *Group) Matches(nodeName string, nodeLabels map[string]string) bool {
 	if g.Selector != nil && g.Selector.Matches(labels.Set(nodeLabels)) {
 		return true
@@ -63,6 +63,7 @@ type nameSet struct {
 	globs []string
 }
 
+// IsGlob reports whether an item of [Group.Nodes] is a pattern and not a plain name.
 func IsGlob(pattern string) bool { return strings.ContainsAny(pattern, `*?[\`) }
 
 func (s *nameSet) add(pattern string) {
@@ -78,7 +79,7 @@ func (s *nameSet) add(pattern string) {
 
 func (s *nameSet) has(name string) bool {
 	return s.names[name] || slices.ContainsFunc(s.globs, func(glob string) bool {
-		matches, _ := path.Match(glob, name) // Load refuses a malformed glob
+		matches, _ := path.Match(glob, name) // The loader refuses a malformed glob.
 		return matches
 	})
 }

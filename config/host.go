@@ -16,12 +16,12 @@ const (
 // IsController reports whether the role runs a control plane.
 func (r Role) IsController() bool { return r == Controller || r == ControllerWorker || r == Single }
 
-// Host is one entry of spec.hosts. Its settings include what it inherits; its
-// Rules don't, see [Cluster.RulesFor].
+// Host is one entry of spec.hosts. Its settings include what it inherits, except for Rules: see
+// [Cluster.RulesFor].
 type Host struct {
 	Pos Position
-	// Name identifies the host in output and is unique in the file: the
-	// hostname if given, else the address, with the port where that is needed.
+	// Name identifies the host in output and is unique in the file. It is the hostname if the file gives one, or
+	// else the address, with the port if that is needed.
 	Name string
 
 	Transport
@@ -30,9 +30,9 @@ type Host struct {
 	Groups   []*Group
 	Rules    OwnRules
 
-	// InstallFlags has one word a flag, --name=value or --name, without the
-	// labels and taints: those are in Rules, under Install. Flags that repeat a field
-	// of the host, such as --data-dir or --enable-worker, are moved to that field.
+	// InstallFlags has one item for each flag: --name=value or --name. Labels and taints are moved to Rules, under
+	// Install. Flags that repeat a field of the host, such as --data-dir or --enable-worker, are moved to that
+	// field.
 	InstallFlags []string
 	NoTaints     bool
 	Reset        bool
@@ -54,17 +54,17 @@ type Host struct {
 	KubeletRootDir string
 }
 
-// Transport is the way to a host. At most one field is set.
+// Transport says how to connect to a host. At most one field is set.
 type Transport struct {
 	SSH       *SSH
 	OpenSSH   *OpenSSH
 	Localhost bool
 }
 
-// Reachable reports whether there is a transport at all.
+// Reachable reports whether the file gives a transport. It says nothing about whether the host answers.
 func (t Transport) Reachable() bool { return t.SSH != nil || t.OpenSSH != nil || t.Localhost }
 
-// Address is the address as the file gives it, or empty where there is none.
+// Address returns the address as the file gives it, or "" if there is none.
 func (t Transport) Address() string {
 	switch {
 	case t.SSH != nil:
@@ -75,7 +75,7 @@ func (t Transport) Address() string {
 	return ""
 }
 
-// SSH is the built-in client's settings. Zero values are left for ssh_config to fill.
+// SSH holds the settings of the built-in client. Fields that are zero are taken from ssh_config.
 type SSH struct {
 	Address string
 	User    string
@@ -96,7 +96,7 @@ func SSHOptions() []string {
 	}
 }
 
-// OpenSSH is the settings for the system's ssh. Zero values are left to it.
+// OpenSSH holds the settings for the system's ssh. For fields that are zero, ssh uses its own configuration.
 type OpenSSH struct {
 	Address    string
 	User       string
@@ -134,7 +134,7 @@ type Hooks struct {
 	Reset   Hook
 }
 
-// Hook is the commands around one action.
+// Hook holds the commands that run before and after one action.
 type Hook struct {
 	Before []string
 	After  []string

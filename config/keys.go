@@ -30,7 +30,7 @@ func AgentLabels(annotations map[string]string) map[string]string {
 	return labels
 }
 
-// Reasserted reports whether a kubelet writes the key again at every start, if it has a value for it.
+// Reasserted reports whether a kubelet sets the key again at every start, if it has a value for it.
 func Reasserted(key Key) bool {
 	if key.Kind != Label {
 		return false
@@ -54,7 +54,7 @@ func kubeletOwns(key Key) bool {
 	return false
 }
 
-// lifecycleTaint reports whether Kubernetes sets and lifts the key to mirror a Node's state.
+// lifecycleTaint reports whether Kubernetes adds and removes the taint to show a Node's state.
 func lifecycleTaint(key Key) bool {
 	switch name, found := strings.CutPrefix(key.Name, "node.kubernetes.io/"); name {
 	case "not-ready", "unreachable", "unschedulable", "memory-pressure", "disk-pressure", "pid-pressure", "network-unavailable":
@@ -67,7 +67,7 @@ func ownKey(name string) bool {
 	return strings.HasPrefix(name, GroupLabelPrefix) || strings.HasPrefix(name, RecordPrefix) || strings.HasPrefix(name, OwnPrefix)
 }
 
-// inDomain reports whether a key's prefix is one of the domains or lies below one.
+// inDomain reports whether a key's prefix is one of the domains, or a subdomain of one.
 func inDomain(name string, domains ...string) bool {
 	prefix, _, found := strings.Cut(strings.ToLower(name), "/")
 	return found && slices.ContainsFunc(domains, func(domain string) bool {
@@ -75,9 +75,9 @@ func inDomain(name string, domains ...string) bool {
 	})
 }
 
-// SystemKey reports whether Kubernetes, a distribution, a cloud, a common add-on
-// or nodectl writes the key. Role labels that people choose are not among them.
-// No such list is complete, so it is for sorting keys, never for removing them.
+// SystemKey reports whether Kubernetes, a distribution, a cloud, a common add-on or nodectl writes the key. Role
+// labels that users choose are not system keys. The list can't be complete, so use it to classify keys, and never
+// to remove them.
 func SystemKey(key Key) bool {
 	if role, found := strings.CutPrefix(key.Name, "node-role.kubernetes.io/"); found {
 		return slices.Contains([]string{"control-plane", "master", "etcd", "api-server", "node"}, role)
@@ -90,10 +90,10 @@ func SystemKey(key Key) bool {
 		"ToBeDeletedByClusterAutoscaler", "DeletionCandidateOfClusterAutoscaler", "agentpool":
 		return true
 	}
-	if inDomain(key.Name, "nvidia.com") { // its operator writes the labels, and people the taint
+	if inDomain(key.Name, "nvidia.com") { // Its operator writes the labels, and users write the taint.
 		return key.Kind != Taint
 	}
-	// These parts of kubernetes.io are set aside for people.
+	// These parts of kubernetes.io are reserved for users.
 	if key.Kind != Annotation && (strings.HasPrefix(key.Name, "node.kubernetes.io/") || inDomain(key.Name, "node-restriction.kubernetes.io")) {
 		return false
 	}

@@ -9,13 +9,14 @@ import (
 	"github.com/nodectl/nodectl/config/internal/wording"
 )
 
-// HasNode reports whether the file expects a Node for the host: all but a plain k0s controller have one.
+// HasNode reports whether the file expects a Node for the host. Every host has one, except a plain k0s controller.
 func (c *Cluster) HasNode(host *Host) bool { return c.K0s == nil || host.Role != Controller }
 
-// RulesFor layers the defaults, the groups and the host's own rules for one
-// Node. matched holds the groups that selected it, and host is nil where it has
-// no entry. Install is empty unless the host has a transport, and everything is
-// for a host that has no Node. Where Delete covers a key in Apply, Apply wins.
+// RulesFor combines the defaults, the groups and the host's own rules for one Node. matched holds the groups that
+// selected the Node, and host is nil if the Node has no host entry.
+//
+// Install is empty unless the host has a transport. All lists are empty for a host that has no Node. If Delete
+// covers a key in Apply, Apply wins.
 //
 // The error is [Problems]. It is safe to call from several goroutines.
 func (c *Cluster) RulesFor(host *Host, matched []*Group) (Rules, error) {
@@ -42,21 +43,21 @@ func (c *Cluster) RulesFor(host *Host, matched []*Group) (Rules, error) {
 		}
 		rules := reaching(group.Rules)
 		problems = append(problems, disagreements(fromGroups, rules, own, host.Name)...)
-		fromGroups = fromGroups.under(rules)
+		fromGroups = fromGroups.overriddenBy(rules)
 		if i < len(host.Groups) {
 			label := Entry{Key{Name: GroupLabelPrefix + group.Name}, "true", group.Pos, "group " + group.Name}
 			membership.Apply = union(membership.Apply, []Entry{label})
 		}
 	}
-	rules := reaching(c.Defaults).under(fromGroups.under(reaching(own).under(membership)))
-	if problems = append(problems, flapping(rules)...); len(problems) > 0 {
+	rules := reaching(c.Defaults).overriddenBy(fromGroups.overriddenBy(reaching(own).overriddenBy(membership)))
+	if problems = append(problems, undoneByKubelet(rules)...); len(problems) > 0 {
 		return Rules{}, problems.Sorted()
 	}
 	return rules, nil
 }
 
-// under returns the rules with higher ones laid over them.
-func (r Rules) under(high Rules) Rules {
+// overriddenBy returns the rules with those of a higher level set over them.
+func (r Rules) overriddenBy(high Rules) Rules {
 	return Rules{
 		Install: union(r.Install, high.Install),
 		Apply:   union(without(r.Apply, high.Delete), high.Apply),
@@ -84,7 +85,7 @@ func union(low, high []Entry) []Entry {
 	return append(merged, low...)
 }
 
-// without drops the entries that a key in others covers.
+// without returns the entries that no key in others covers.
 func without(entries, others []Entry) []Entry {
 	covered := func(e Entry) bool { return Covering(others, e.Key) != nil }
 	if len(others) == 0 || !slices.ContainsFunc(entries, covered) {
@@ -105,7 +106,7 @@ func Find(entries []Entry, key Key) *Entry {
 	return nil
 }
 
-// Covering is Find, but also finds a taint that is deleted whatever its effect.
+// Covering works like [Find], but also finds a taint that is deleted with every effect.
 func Covering(entries []Entry, key Key) *Entry {
 	if e := Find(entries, key); e != nil || key.Effect == "" {
 		return e
@@ -113,8 +114,8 @@ func Covering(entries []Entry, key Key) *Entry {
 	return Find(entries, Key{Kind: key.Kind, Name: key.Name})
 }
 
-// clashes yields each applied entry with a deleted one that covers it.
-// It walks the shorter list, since many hosts may share the longer.
+// Clashes yields each applied entry together with a deleted entry that covers it. It loops over the shorter list,
+// because many hosts may share the longer one.
 func Clashes(applied, deleted []Entry) iter.Seq2[Entry, Entry] {
 	return func(yield func(Entry, Entry) bool) {
 		if len(applied) < len(deleted) {
@@ -135,18 +136,18 @@ func Clashes(applied, deleted []Entry) iter.Seq2[Entry, Entry] {
 	}
 }
 
-// disagreements lists the keys that two groups want differently and the host doesn't settle.
+// disagreements lists the keys that two groups set differently and that the host doesn't set itself.
 func disagreements(earlier, later, own Rules, host string) Problems {
 	var problems Problems
 	report := func(a, b Entry, how string) {
-		settler := "a host entry for the Node"
+		where := "a host entry for the Node"
 		if host != "" {
-			settler = "host " + host
+			where = "host " + host
 		}
-		problems = append(problems, Problem{a.Pos, fmt.Sprintf("%s and %s (line %d) disagree about %s %s: %s; make them agree, or settle it on %s",
-			a.From, b.From, b.Pos.Line, a.Kind, a.Key, how, settler)})
+		problems = append(problems, Problem{a.Pos, fmt.Sprintf("%s and %s (line %d) disagree about %s %s: %s; make them agree, or set the key on %s",
+			a.From, b.From, b.Pos.Line, a.Kind, a.Key, how, where)})
 	}
-	settled := func(key Key) bool {
+	hostDecides := func(key Key) bool {
 		return Find(own.Apply, key) != nil || Covering(own.Delete, key) != nil
 	}
 	for _, e := range later.Install {
@@ -155,13 +156,13 @@ func disagreements(earlier, later, own Rules, host string) Problems {
 		}
 	}
 	for _, e := range later.Apply {
-		if other := Find(earlier.Apply, e.Key); other != nil && other.Value != e.Value && !settled(e.Key) {
+		if other := Find(earlier.Apply, e.Key); other != nil && other.Value != e.Value && !hostDecides(e.Key) {
 			report(e, *other, "they apply "+wording.Quote(e.Value)+" and "+wording.Quote(other.Value))
 		}
 	}
 	for _, sides := range [][2][]Entry{{later.Apply, earlier.Delete}, {earlier.Apply, later.Delete}} {
 		for applied, deleted := range Clashes(sides[0], sides[1]) {
-			if !settled(applied.Key) {
+			if !hostDecides(applied.Key) {
 				report(applied, deleted, "the first applies it and the second deletes it")
 			}
 		}
@@ -169,8 +170,8 @@ func disagreements(earlier, later, own Rules, host string) Problems {
 	return problems
 }
 
-// flapping lists the changes that the kubelet's own flags would undo at its next start.
-func flapping(rules Rules) Problems {
+// undoneByKubelet lists the changes that the kubelet's own flags would undo at its next start.
+func undoneByKubelet(rules Rules) Problems {
 	var problems Problems
 	for _, installed := range rules.Install {
 		if !Reasserted(installed.Key) {

@@ -14,7 +14,7 @@ const (
 
 func (k Kind) String() string { return [...]string{"label", "taint", "annotation"}[k] }
 
-// verb is a section of labels, taints or annotations.
+// Verb is a section of labels, taints or annotations.
 type Verb uint8
 
 // The verbs, in the order of the fields of [Rules].
@@ -26,13 +26,13 @@ const (
 
 func (v Verb) String() string { return [...]string{"install", "apply", "delete"}[v] }
 
-// Keys that belong to nodectl. A file can't name them.
+// The prefixes of nodectl's own keys. A file can't name such a key.
 const (
 	// GroupLabelPrefix, plus a group's name, labels the hosts in that group.
 	GroupLabelPrefix = "group.nodectl/"
 	// RecordPrefix, plus a file's name, is the annotation that lists what that file wrote.
 	RecordPrefix = "record.nodectl/"
-	// OwnPrefix starts the rest of nodectl's bookkeeping.
+	// OwnPrefix starts nodectl's other keys.
 	OwnPrefix = "nodectl/"
 )
 
@@ -54,7 +54,7 @@ func (k Key) Covers(other Key) bool {
 	return k.Kind == other.Kind && k.Name == other.Name && (k.Effect == "" || k.Effect == other.Effect)
 }
 
-// String is name or name:Effect.
+// String returns name or name:Effect.
 func (k Key) String() string {
 	if k.Effect == "" {
 		return k.Name
@@ -62,7 +62,7 @@ func (k Key) String() string {
 	return k.Name + ":" + k.Effect
 }
 
-// With spells the key with a value as Kubernetes does: name=value, or name[=value]:Effect.
+// With formats the key with a value as Kubernetes does: name=value, or name[=value]:Effect.
 func (k Key) With(value string) string {
 	switch {
 	case k.Kind != Taint:
@@ -82,8 +82,8 @@ type Entry struct {
 	From string
 }
 
-// Rules is what the file says about a Node. Each list is sorted by key, holds
-// a key once, and may be shared between hosts, so it must not be changed.
+// Rules holds the labels, taints and annotations that the file declares for a Node. Each list is sorted by key and
+// has each key once. Hosts may share a list, so it must not be changed.
 type Rules struct {
 	Install []Entry
 	Apply   []Entry
@@ -93,17 +93,17 @@ type Rules struct {
 // Empty reports whether the rules name no key.
 func (r Rules) Empty() bool { return len(r.Install)+len(r.Apply)+len(r.Delete) == 0 }
 
-// OwnRules is what a host says for itself, in pieces that don't contradict each other.
-// Kept apart, labels that many hosts share aren't copied for each one's own.
+// OwnRules holds the rules in a host's own entry, in parts that don't contradict each other. The parts are kept
+// separate so that a list which many hosts share isn't copied for each of them.
 type OwnRules []Rules
 
 // Empty reports whether the host names no key.
 func (o OwnRules) Empty() bool { return len(o) == 0 }
 
-// Joined returns the pieces as one.
+// Joined returns all parts as one set of rules.
 func (o OwnRules) Joined() (joined Rules) {
 	for _, r := range o {
-		joined = joined.under(r)
+		joined = joined.overriddenBy(r)
 	}
 	return joined
 }

@@ -2,9 +2,9 @@ package config
 
 // Source is the content of one file.
 type Source struct {
-	// Name is what messages call it.
+	// Name is the file's name in messages.
 	Name string
-	// Dir is where its relative paths start. Empty is the working directory.
+	// Dir is the directory where its relative paths start. Empty means the working directory.
 	Dir  string
 	Data []byte
 }

@@ -1,5 +1,5 @@
-# Nodes that EKS, kops or an autoscaler makes. There are no hosts and no SSH:
-# groups pick their Nodes, and the kubeconfig finds the cluster.
+# Nodes that EKS, kops or an autoscaler creates. There are no hosts and no SSH:
+# groups select their Nodes, and the kubeconfig finds the cluster.
 metadata:
   name: platform
 spec:

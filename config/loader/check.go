@@ -7,7 +7,7 @@ import (
 	"github.com/nodectl/nodectl/config"
 )
 
-// checkHost holds one host's fields against each other.
+// checkHost checks that the fields of one host fit together. own is the host's entry in the file.
 func (d *decoder) checkHost(c *config.Cluster, h *config.Host, own patch[level]) {
 	at := func(name string) config.Position {
 		if e := own.find(name); e != nil {
@@ -30,8 +30,8 @@ func (d *decoder) checkHost(c *config.Cluster, h *config.Host, own patch[level])
 	}
 }
 
-// checkUnreachable refuses what a host with no transport asks for by itself.
-// What it only inherits passes it by.
+// checkUnreachable refuses the fields that need a transport, on a host that has none. It ignores fields that the
+// host only inherits.
 func (d *decoder) checkUnreachable(h *config.Host, own patch[level]) {
 	if h.Hostname == "" && own != nil && !slices.ContainsFunc(own, func(e edit[level]) bool { return e.schema == nil }) {
 		d.errorf(h.Pos, "this host needs a transport (ssh, openSSH or localhost), or a hostname to find its Node by")
@@ -45,12 +45,12 @@ func (d *decoder) checkUnreachable(h *config.Host, own patch[level]) {
 	}
 	for _, e := range own {
 		if e.needs != anyDistro || e.name == "installFlags" && installs < 0 {
-			d.errorf(d.pos(e.key), "%s needs a way to the host; add ssh, or remove it", e.name)
+			d.errorf(d.pos(e.key), "%s needs a connection to the host; add ssh, or remove it", e.name)
 		}
 	}
 }
 
-// checkTopology holds the hosts against each other. pos is the distribution's.
+// checkTopology checks that the hosts together can form a cluster. pos is the position of the distribution.
 func (d *decoder) checkTopology(c *config.Cluster, pos config.Position) {
 	var controllers []*config.Host
 	for _, h := range c.Hosts {
@@ -65,9 +65,9 @@ func (d *decoder) checkTopology(c *config.Cluster, pos config.Position) {
 			controllers = append(controllers, h)
 		}
 	}
-	// A role that is missing or misspelled has its own message.
-	unsure := slices.ContainsFunc(c.Hosts, func(h *config.Host) bool { return h.Reachable() && h.Role != config.Worker && !h.Role.IsController() })
-	if c.Provisions() && !unsure && !slices.ContainsFunc(controllers, func(h *config.Host) bool { return h.Reachable() }) {
+	// A role that is missing or misspelled has been reported already.
+	roleUnknown := slices.ContainsFunc(c.Hosts, func(h *config.Host) bool { return h.Reachable() && h.Role != config.Worker && !h.Role.IsController() })
+	if c.Provisions() && !roleUnknown && !slices.ContainsFunc(controllers, func(h *config.Host) bool { return h.Reachable() }) {
 		d.errorf(pos, "the cluster needs a controller that has a transport and isn't reset; give a host the role controller, controller+worker or single")
 	}
 	if c.Kubeadm != nil && c.Kubeadm.Endpoint == "" && len(controllers) > 1 {

@@ -13,25 +13,25 @@ import (
 	"github.com/nodectl/nodectl/config/yamlfile"
 )
 
-// decoder is the state of one Load. It walks yaml.Node trees by itself, since
-// yaml.v3's own decoding loses positions, a scalar's spelling and sharing.
+// decoder holds the state of one Load. It walks the yaml.Node trees itself, because yaml.v3's decoding loses
+// positions, the spelling of scalars, and which values are shared.
 type decoder struct {
 	environ config.Environ
 	source  config.Source
-	// verbatim is set in manifest files, where $ is no variable.
+	// verbatim is set while reading manifest files, where $ does not start a variable.
 	verbatim bool
 	distro   distro
 
 	problems map[config.Problem]bool
 	warnings map[config.Problem]bool
-	// halted is set once a limit is passed. No more work is done after that.
+	// halted is set when a limit is exceeded. No more work is done after that.
 	halted bool
 
 	trees *yamlfile.TreeChecker
 	// shared holds the nodes that an alias can reach.
 	shared map[*yaml.Node]bool
 	memo   map[any]any
-	// These two are asked for each entry, which is too often for memo.
+	// These two caches are used for every entry, and memo would be too slow for that.
 	keyErrors   map[keyUse]error
 	sharedPairs map[sectionPair][]config.Entry
 
@@ -82,7 +82,7 @@ func listed(set map[config.Problem]bool) config.Problems {
 	return config.Problems(slices.Collect(maps.Keys(set))).Sorted()
 }
 
-// once computes a value for the first use of a key and shares it with the rest.
+// once computes a value the first time that a key is used, and returns the same value after that.
 func once[V any](d *decoder, key any, compute func() V) V {
 	if value, ok := d.memo[key]; ok {
 		return value.(V)
@@ -92,7 +92,8 @@ func once[V any](d *decoder, key any, compute func() V) V {
 	return value
 }
 
-// printable keeps a message on one line and the terminal out of the file's reach.
+// printable limits a message's length and replaces its control characters, so that text from the file can't break
+// the line or control the terminal.
 func printable(message string) string {
 	if len(message) > maxMessage {
 		message = message[:maxMessage] + "..."

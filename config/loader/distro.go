@@ -13,7 +13,7 @@ import (
 	"github.com/nodectl/nodectl/config/internal/wording"
 )
 
-// distro is the distribution that a file installs, or the set of them that a field needs.
+// distro is the distribution that a file installs, or the set of distributions that support a field.
 type distro uint8
 
 const (
@@ -25,7 +25,7 @@ const (
 	anyDistro  distro = 0
 )
 
-// lacks ends a sentence about a field that the file's distribution can't honour.
+// lacks returns the end of a sentence about a field that the file's distribution does not support.
 func (have distro) lacks(needs distro) string {
 	switch {
 	case have == kubeadmDistro:
@@ -33,10 +33,11 @@ func (have distro) lacks(needs distro) string {
 	case needs == k0sDistro:
 		return "is for installing k0s; add spec.k0s, or remove it"
 	}
-	return "is for provisioning, which needs spec.kubeadm or spec.k0s"
+	return "needs spec.kubeadm or spec.k0s"
 }
 
-// The official sources. The archives are pinned, as their releases don't follow Kubernetes' patch versions.
+// The official download locations. The archives have fixed versions, because their releases don't follow
+// Kubernetes' patch versions.
 const (
 	defaultBinaries   = "https://dl.k8s.io/release/%v/bin/linux/%p"
 	defaultCNIPlugins = "https://github.com/containernetworking/plugins/releases/download/v1.8.0/cni-plugins-linux-%p-v1.8.0.tgz"
@@ -57,7 +58,7 @@ func kubeadmShape() shape[*config.Kubeadm] {
 	document.schema.Required = []string{"kind"}
 	version := scalar(matching(`\$|^v?\d+\.\d+\.\d+$`), checkKubeadmVersion)
 	fields := object("spec.kubeadm",
-		set("version", "The Kubernetes version, such as v1.34.3. The oldest is 1.30.", version, func(k *config.Kubeadm) *string { return &k.Version }).must(),
+		set("version", "The Kubernetes version, such as v1.34.3. The oldest is 1.30.", version, func(k *config.Kubeadm) *string { return &k.Version }).mandatory(),
 		set("endpoint", "The API's stable host:port. Several controllers need it.", checked(checkEndpoint), func(k *config.Kubeadm) *string { return &k.Endpoint }),
 		set("config", "kubeadm's own documents, each with a kind, merged over the generated ones.", list(document), func(k *config.Kubeadm) *[]config.Document { return &k.Config }),
 		set("binaries", "The URL or local path of the directory with kubeadm, kubelet and kubectl. %v is the version and %p the architecture.",
@@ -75,7 +76,8 @@ func kubeadmShape() shape[*config.Kubeadm] {
 	})
 }
 
-// checkKubeadmConfig refuses what would otherwise be ignored, and takes the endpoint from the documents.
+// checkKubeadmConfig refuses settings in kubeadm's documents that would be ignored. If the file has no endpoint,
+// it takes the one in the documents.
 func (d *decoder) checkKubeadmConfig(pos config.Position, k *config.Kubeadm) {
 	given := map[string]bool{}
 	for _, doc := range k.Config {

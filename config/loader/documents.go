@@ -34,7 +34,7 @@ func (d *decoder) document(n *yaml.Node) config.Document {
 	return doc
 }
 
-// jsonValue builds a value of the types that Kubernetes' unstructured objects hold.
+// jsonValue converts a node to the Go types that Kubernetes' unstructured objects use.
 func (d *decoder) jsonValue(n *yaml.Node) any {
 	n = follow(n)
 	switch {
@@ -56,7 +56,7 @@ func (d *decoder) jsonValue(n *yaml.Node) any {
 	return d.jsonScalar(n)
 }
 
-// jsonScalar types an unquoted value as kubectl would, after its variables are expanded.
+// jsonScalar expands the variables in a value. If it is unquoted, it gets the type that kubectl would give it.
 func (d *decoder) jsonScalar(n *yaml.Node) any {
 	text, _ := d.expand(d.pos(n), n.Value)
 	if n.Style != 0 && n.Tag != "!!int" && n.Tag != "!!float" && n.Tag != "!!bool" {
@@ -92,7 +92,7 @@ func textAt(doc config.Document, keys ...string) string {
 	return text
 }
 
-// mergeDocuments lays high over low, map by map, and changes neither.
+// mergeDocuments merges high over low, map by map, and changes neither.
 func mergeDocuments(low, high config.Document) config.Document {
 	merged := config.Document{}
 	maps.Copy(merged, low)
@@ -106,13 +106,13 @@ func mergeDocuments(low, high config.Document) config.Document {
 	return merged
 }
 
-// addDocument files a document that stands beside the cluster's own.
+// addDocument adds a document other than the cluster's own: a manifest, or k0s's ClusterConfig.
 func (d *decoder) addDocument(c *config.Cluster, n *yaml.Node) {
 	apiVersion, kind := d.header(n)
 	switch {
 	case !d.canExpand(n):
 	case strings.HasPrefix(apiVersion, "kubeadm.k8s.io/"):
-		d.errorf(d.pos(n), "kubeadm's %s is no API object; move it to spec.kubeadm.config", kind)
+		d.errorf(d.pos(n), "kubeadm's %s is not an API object; move it to spec.kubeadm.config", kind)
 	case !strings.HasPrefix(apiVersion, "k0s.k0sproject.io/") || !strings.EqualFold(kind, "ClusterConfig"):
 		d.addManifest(c, n)
 	case c.K0s == nil:

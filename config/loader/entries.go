@@ -16,7 +16,7 @@ const verbCount = config.DeleteVerb + 1
 
 func verbNames() []string { return []string{"install", "apply", "delete"} }
 
-// section reads the entries of one kind under one verb, in all their spellings.
+// section reads the entries of one kind under one verb, in every form that the file allows.
 type section struct {
 	kind config.Kind
 	verb config.Verb
@@ -102,7 +102,7 @@ func isSpelledOut(pairs []pair) bool {
 	return len(pairs) <= 4 && (has("key") || has("value") && len(pairs) > 1)
 }
 
-// appendText reads key=value. Labels and taints can't hold a comma, so one separates several.
+// appendText reads key=value. A comma separates several labels or taints, because they can't contain one.
 func (s section) appendText(d *decoder, entries []config.Entry, pos config.Position, text string) []config.Entry {
 	items := []string{text}
 	if s.kind != config.Annotation && strings.Contains(text, ",") && d.countCopies(pos, strings.Count(text, ",")) {
@@ -168,7 +168,7 @@ func (s section) appendPair(d *decoder, entries []config.Entry, p pair) []config
 	return s.appendEntry(d, entries, entry)
 }
 
-// maxAnnotationSize is the API's bound on all of an object's annotations.
+// maxAnnotationSize is the API's limit for all annotations of one object.
 const maxAnnotationSize = 256 << 10
 
 // keyUse is a key in one section.
@@ -177,7 +177,7 @@ type keyUse struct {
 	verb config.Verb
 }
 
-// appendEntry adds an entry that passes every rule which needs no other entry.
+// appendEntry validates one entry on its own, and adds it if it is valid.
 func (s section) appendEntry(d *decoder, entries []config.Entry, e config.Entry) []config.Entry {
 	use := keyUse{e.Key, s.verb}
 	keyErr, known := d.keyErrors[use]
@@ -203,7 +203,7 @@ func (s section) appendEntry(d *decoder, entries []config.Entry, e config.Entry)
 	return entries
 }
 
-// sortEntries orders one section of one level, and keeps each key once.
+// sortEntries sorts one section of one level, and keeps each key once.
 func (d *decoder) sortEntries(entries []config.Entry) []config.Entry {
 	slices.SortFunc(entries, func(a, b config.Entry) int {
 		if order := cmp.Compare(a.Name, b.Name); order != 0 && a.Kind == b.Kind {

@@ -8,11 +8,11 @@ import (
 	"github.com/nodectl/nodectl/config/yamlfile"
 )
 
-// variable matches $$, $NAME, ${NAME}, ${NAME:-word} and its kin, and a ${ that is none of them.
+// variable matches $$, $NAME, ${NAME}, forms such as ${NAME:-word}, and a ${ that starts none of these.
 var variable = regexp.MustCompile(`\$(?:\$|(\w+)|\{(\w+)(?:(:?[-=+])((?:\$\{\w+\}|[^}])*))?\}|\{)`)
 
-// expand replaces the variables in one value, and reports whether all were set.
-// It runs after parsing, so their content can't change the file's structure.
+// expand replaces the variables in one value, and reports whether all were set. It runs after parsing, so that a
+// variable's content can't change the file's structure.
 func (d *decoder) expand(pos config.Position, text string) (string, bool) {
 	if d.verbatim || !strings.Contains(text, "$") {
 		return text, true
@@ -40,7 +40,7 @@ func (d *decoder) substitute(pos config.Position, match []string) (string, bool)
 	case match[0] == "$$":
 		return "$", true
 	case name == "":
-		d.errorf(pos, "${ starts no variable here; write ${NAME} or ${NAME:-default}, or $$ for a dollar sign")
+		d.errorf(pos, "${ does not start a valid variable here; write ${NAME} or ${NAME:-default}, or $$ for a dollar sign")
 		return "", false
 	case operator != "" && isSet == alternative:
 		return d.expand(pos, word)

@@ -18,7 +18,7 @@ import (
 	"github.com/nodectl/nodectl/config/yamlfile"
 )
 
-// fileEntry is one item of files, which may stand for many.
+// fileEntry is one item of files. A directory or a glob makes it stand for many files.
 type fileEntry struct {
 	config.File
 	name, dstDir string
@@ -32,7 +32,7 @@ func sha256Digest() shape[string] {
 func filesShape(defs definitions) shape[[]config.File] {
 	owner := like(`^[^-\s:][^\s:]*$`, "a name or number, without spaces, colons or a leading dash")
 	entry := object("an entry of files",
-		set("name", "A name for the reader. With data and dstDir, the file's name.", line(), func(f *fileEntry) *string { return &f.name }),
+		set("name", "A description of the entry. With data and dstDir, the file's name.", line(), func(f *fileEntry) *string { return &f.name }),
 		set("src", "A local file, directory or glob, or a URL for the host to download.", urlOrPath(), func(f *fileEntry) *string { return &f.Src }),
 		set("data", "The content, in place of src.", anyText(), func(f *fileEntry) *string { return &f.Data }),
 		set("sha256", "The digest that a URL's content must have.", sha256Digest(), func(f *fileEntry) *string { return &f.SHA256 }),
@@ -121,7 +121,8 @@ func (e fileEntry) expand(d *decoder, hasData bool) ([]config.File, error) {
 	return files, nil
 }
 
-// inheritedPerm distrusts a mode that lets anyone write: Windows and FAT mounts report one for every file.
+// inheritedPerm returns the default mode for a local file's copy. If anyone may write to the local file, only the
+// owner may write to the copy, because Windows and FAT mounts report that mode for every file.
 func inheritedPerm(local fs.FileMode) fs.FileMode {
 	if local&0o002 != 0 {
 		local &^= 0o022
@@ -129,7 +130,7 @@ func inheritedPerm(local fs.FileMode) fs.FileMode {
 	return local.Perm()
 }
 
-// file is the entry for one source, with the name and mode to use unless the entry gives its own.
+// file returns the File for one source. name and perm are used unless the entry gives its own.
 func (e fileEntry) file(src, name string, perm fs.FileMode) config.File {
 	f := e.File
 	f.DirPerm = cmp.Or(f.DirPerm, 0o755)
@@ -147,7 +148,7 @@ func permission() shape[fs.FileMode] {
 		if !ok || text == "" {
 			return 0
 		}
-		// Programs that write YAML turn 0644 into 420, while people mean 0400 by 400.
+		// Programs that write YAML turn 0644 into 420, but a person who writes 400 means 0400.
 		if decimal, err := strconv.Atoi(text); err == nil && n.Tag == "!!int" && text[0] != '0' && decimal > 0 && decimal <= 0o777 {
 			if decimal >= 0o400 && strings.ContainsAny(text, "89") { // These digits are not octal.
 				return fs.FileMode(decimal)

@@ -15,7 +15,7 @@ import (
 	"github.com/nodectl/nodectl/internal/argv"
 )
 
-// installFlags is one level's installFlags, sorted by where each flag belongs.
+// installFlags holds one level's installFlags, split by where each flag belongs.
 type installFlags struct {
 	rest        []string
 	entries     []config.Entry
@@ -37,12 +37,12 @@ func flagsShape() shape[installFlags] {
 
 var flagPattern = regexp.MustCompile(`^--?[A-Za-z0-9][\w.-]*(=|$)`)
 
-// splitFlags removes shell quoting and leaves one word a flag. Its messages quote
-// no value, as one may be a secret.
+// splitFlags removes shell quoting and returns one item for each flag. Its messages never quote a value, which may
+// be a secret.
 func (d *decoder) splitFlags(items []placed[string]) []placed[string] {
 	var flags []placed[string]
 	for _, item := range items {
-		// Aliases can make many hosts split one long text.
+		// Aliases can make many hosts split the same long text.
 		if !d.countCopies(item.pos, len(item.value)/32+strings.Count(item.value, " ")+strings.Count(item.value, ",")) {
 			return nil
 		}
@@ -63,7 +63,7 @@ func (d *decoder) splitFlags(items []placed[string]) []placed[string] {
 				}
 			}
 			if !flagPattern.MatchString(word) {
-				d.errorf(item.pos, "this holds a word that is no flag; write --name=value, with quotes around a value that has spaces, and inside [ ] around an item that has commas")
+				d.errorf(item.pos, "this contains a word that is not a flag; write --name=value, with quotes around a value that has spaces, and inside [ ] around an item that has commas")
 				break
 			}
 			flags = append(flags, placed[string]{item.pos, word})
@@ -73,14 +73,14 @@ func (d *decoder) splitFlags(items []placed[string]) []placed[string] {
 }
 
 func shellWords(text string) ([]string, error) {
-	text = strings.TrimRight(text, "\n") // as a folded block leaves
+	text = strings.TrimRight(text, "\n") // A folded block ends with a line break.
 	if strings.ContainsFunc(text, unicode.IsControl) {
 		return nil, errControl
 	}
 	if strings.ContainsAny(text, wording.CurlyQuotes) {
-		return nil, errors.New(`this flag holds curly quotes; write straight ones (")`)
+		return nil, errors.New(`this flag contains curly quotes; write straight ones (")`)
 	}
-	// shlex would take # for a comment. NUL can stand in, as there is none in the text.
+	// shlex would read # as a comment, so NUL replaces it for now. The text has no NUL of its own.
 	words, err := shlex.Split(strings.ReplaceAll(text, "#", "\x00"))
 	if err != nil {
 		return nil, errors.New("this flag has an open quote or ends in a backslash; close it")
@@ -116,7 +116,7 @@ func (f *installFlags) add(d *decoder, flag placed[string]) {
 	}
 }
 
-// addEntries takes the flag if it carries labels or taints.
+// addEntries adds the labels or taints in a flag, and reports whether it is that kind of flag.
 func (f *installFlags) addEntries(d *decoder, flag placed[string]) bool {
 	s := section{verb: config.InstallVerb}
 	name, value, hasValue := strings.Cut(flag.value, "=")
@@ -140,7 +140,7 @@ func (f *installFlags) addEntries(d *decoder, flag placed[string]) bool {
 	return true
 }
 
-// addKubeletArgs looks inside --kubelet-extra-args, and keeps that wrapper only for k0s.
+// addKubeletArgs adds the flags inside --kubelet-extra-args. Only k0s keeps that wrapper.
 func (f *installFlags) addKubeletArgs(d *decoder, args placed[string]) {
 	var rest []string
 	for _, flag := range d.splitFlags([]placed[string]{args}) {
@@ -151,7 +151,7 @@ func (f *installFlags) addKubeletArgs(d *decoder, args placed[string]) {
 			f.add(d, flag)
 		case f.addEntries(d, flag):
 		case strings.Contains(flag.value, " "):
-			d.errorf(flag.pos, "k0s splits %s at every space, so the value of %s can't hold one", argv.KubeletExtraArgs, name)
+			d.errorf(flag.pos, "k0s splits %s at every space, so the value of %s can't contain a space", argv.KubeletExtraArgs, name)
 		default:
 			rest = append(rest, flag.value)
 		}
@@ -165,7 +165,7 @@ func isFieldFlag(name string) bool {
 	return slices.Contains([]string{"--enable-worker", "--single", "--no-taints", "--data-dir", "--kubelet-root-dir"}, name)
 }
 
-// moveToField sets the field that a flag repeats. own is the level that gave the flag.
+// moveToField sets the field that a flag repeats. own is the entry that has the flag.
 func (d *decoder) moveToField(l *level, own patch[level], flag placed[string]) {
 	name, value := argv.Cut(flag.value)
 	conflict := func(field string, differs bool) {

@@ -14,25 +14,25 @@ import (
 	"github.com/nodectl/nodectl/config/internal/wording"
 )
 
-// groupFields are the fields that a group has beside a host's settings.
+// groupFields returns the fields that a group has in addition to a host's settings.
 func groupFields() []field[level] {
 	selector := scalar(textSchema(), func(_ *decoder, text string) (labels.Selector, error) {
 		if strings.TrimSpace(text) == "" {
-			return nil, errors.New(`this selector is empty; to pick every Node, write nodes: ["*"]`)
+			return nil, errors.New(`this selector is empty; to select every Node, write nodes: ["*"]`)
 		}
 		return parseSelector(text)
 	})
 	nodes := convert(list(checked(checkNodePattern)), func(d *decoder, pos config.Position, patterns []string) []string {
 		patterns = slices.DeleteFunc(patterns, func(p string) bool { return p == "" })
 		if len(patterns) > 0 && !slices.ContainsFunc(patterns, func(p string) bool { return p[0] != '!' }) {
-			d.errorf(pos, `nodes has only exclusions, which pick nothing; add the names to start from, or "*"`)
+			d.errorf(pos, `nodes has only exclusions, which select nothing; add the names to start from, or "*"`)
 		}
 		return patterns
 	})
 	return []field[level]{
 		set("name", "The group's name. Hosts that list it get the label group.nodectl/NAME=true.",
-			groupName(), func(l *level) *string { return &l.group.Name }).must(),
-		set("selector", "A label selector as kubectl takes it, such as pool=infra,!spot. The group reaches the Nodes that it matches.",
+			groupName(), func(l *level) *string { return &l.group.Name }).mandatory(),
+		set("selector", "A label selector as kubectl takes it, such as pool=infra,!spot. The group applies to the Nodes that it matches.",
 			selector, func(l *level) *labels.Selector { return &l.group.Selector }),
 		set("nodes", "Node names and globs. One that starts with ! excludes from the others.",
 			nodes, func(l *level) *[]string { return &l.group.Nodes }),
@@ -49,7 +49,7 @@ func parseSelector(text string) (labels.Selector, error) {
 	return selector, nil
 }
 
-// groupName is text that becomes the last part of a key.
+// groupName reads a group's name, which becomes the last part of a label's key.
 func groupName() shape[string] {
 	return checked(func(_ *decoder, text string) (string, error) {
 		if len(content.IsLabelValue(text)) > 0 {
@@ -126,10 +126,10 @@ func hostSettings(fields patch[level]) []string {
 	return names
 }
 
-// checkGroup finds what is wrong with a group whatever the Nodes are.
+// checkGroup reports the problems of a group that don't depend on which Nodes exist.
 func (d *decoder) checkGroup(c *config.Cluster, g *groupDraft) {
 	if !g.listed && !g.Selects() && !g.AllowEmpty {
-		d.warnf(g.Pos, "group %s reaches nothing; list it in a host's groups, or give it a selector or nodes", g.Name)
+		d.warnf(g.Pos, "group %s has no hosts and selects no Nodes; list it in a host's groups, or give it a selector or nodes", g.Name)
 	}
 	if g.Selector == nil || len(g.Nodes) > 0 {
 		return

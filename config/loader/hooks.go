@@ -22,11 +22,11 @@ func hooksShape(defs definitions) shape[patch[config.Hooks]] {
 		commands("after", "Commands to run after the action.", func(h *config.Hook) *[]string { return &h.After }),
 	))
 	return define(defs, "hooks", object("hooks",
-		nested("connect", "Around the start of a run that may change the host.", hook, func(h *config.Hooks) *config.Hook { return &h.Connect }),
-		nested("apply", "Around every apply.", hook, func(h *config.Hooks) *config.Hook { return &h.Apply }),
-		nested("install", "Around the host's installation.", hook, func(h *config.Hooks) *config.Hook { return &h.Install }),
-		nested("upgrade", "Around the host's upgrade.", hook, func(h *config.Hooks) *config.Hook { return &h.Upgrade }),
-		nested("reset", "Around the host's reset.", hook, func(h *config.Hooks) *config.Hook { return &h.Reset }),
+		nested("connect", "Commands before and after the start of a run that may change the host.", hook, func(h *config.Hooks) *config.Hook { return &h.Connect }),
+		nested("apply", "Commands before and after every apply.", hook, func(h *config.Hooks) *config.Hook { return &h.Apply }),
+		nested("install", "Commands before and after the host's installation.", hook, func(h *config.Hooks) *config.Hook { return &h.Install }),
+		nested("upgrade", "Commands before and after the host's upgrade.", hook, func(h *config.Hooks) *config.Hook { return &h.Upgrade }),
+		nested("reset", "Commands before and after the host's reset.", hook, func(h *config.Hooks) *config.Hook { return &h.Reset }),
 		with("backup", "Accepted so that k0sctl files load. It never runs.", place(hook), func(_ *config.Hooks, d *decoder, p placed[patch[config.Hook]]) {
 			d.warnf(p.pos, "hooks.backup never runs, because nodectl takes no backups")
 		}),

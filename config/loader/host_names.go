@@ -9,7 +9,7 @@ import (
 	"github.com/nodectl/nodectl/config"
 )
 
-// endpoint is where a transport connects to.
+// endpoint is the place that a transport connects to.
 type endpoint struct {
 	address string
 	port    int
@@ -35,7 +35,7 @@ func endpointOf(t config.Transport) endpoint {
 	return endpoint{}
 }
 
-// nameHosts gives each host a name of its own, and refuses one that is listed twice.
+// nameHosts gives each host a unique name, and refuses a host that is listed twice.
 func (d *decoder) nameHosts(hosts []*config.Host) {
 	endpoints := make([]endpoint, len(hosts))
 	sharing := make(map[string]int, len(hosts))

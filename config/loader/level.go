@@ -88,7 +88,7 @@ func levelShapes(defs definitions) (defaults, group, host shape[patch[level]]) {
 		})...)
 }
 
-// nodeFields are the settings that mean something with or without a distribution.
+// nodeFields returns the settings that are valid with or without a distribution.
 func nodeFields(defs definitions) []field[level] {
 	return []field[level]{
 		set("role", "What the host does in the cluster.", oneOf("role", config.Controller, config.ControllerWorker, config.Worker, config.Single), func(l *level) *config.Role { return &l.host.Role }),
@@ -120,7 +120,7 @@ func provisionFields(defs definitions) []field[level] {
 		set("privateInterface", "The network interface to take the private address from.",
 			like(`^\w[\w.:@-]*$`, "a network interface's name, such as eth1"), func(l *level) *string { return &l.host.PrivateInterface }),
 		set("os", "An os-release ID, such as debian, to use in place of the host's own.", system, func(l *level) *string { return &l.host.OS }),
-		set("uploadBinary", "Download programs here and upload them, for hosts with no way out.", boolean(), func(l *level) *bool { return &l.host.UploadBinary }),
+		set("uploadBinary", "Download programs here and upload them, for hosts without internet access.", boolean(), func(l *level) *bool { return &l.host.UploadBinary }),
 		with("environment", "Environment variables for the host's Kubernetes service.", settings(checkEnvironment), (*level).addEnvironment),
 		with("files", "Files to keep on the host.", filesShape(defs), (*level).addFiles),
 		nested("hooks", "Commands to run on the host, as the login user.", hooksShape(defs), func(l *level) *config.Hooks { return &l.host.Hooks }),

@@ -12,9 +12,8 @@ import (
 	"github.com/nodectl/nodectl/internal/argv"
 )
 
-// Load reads sources that hold one cluster between them, and any number of other
-// documents. environ supplies variables and HOME. It reads
-// the local files that the cluster names. The error is [Problems].
+// Load decodes and validates sources that hold one cluster and any number of other documents. environ supplies
+// variables and HOME. Load also reads the local files that the cluster names. The error is [config.Problems].
 func Load(sources []config.Source, environ config.Environ) (*config.Cluster, error) {
 	if len(sources) == 0 {
 		return nil, errors.New("no cluster file was named")
@@ -41,7 +40,7 @@ type document struct {
 	root   *yaml.Node
 }
 
-// sortDocuments parses the sources and tells the cluster's document from the others.
+// sortDocuments parses the sources, and separates the cluster's document from the others.
 func (d *decoder) sortDocuments(sources []config.Source) (own document, others []document) {
 	if !d.withinLimit(yamlfile.CheckSize(sources, yamlfile.MaxSyntax)) {
 		return document{}, nil
@@ -86,7 +85,8 @@ func (d *decoder) header(n *yaml.Node) (apiVersion, kind string) {
 	return text("apiVersion"), text("kind")
 }
 
-// findDistro looks ahead, since the distribution decides what a host's fields and flags mean.
+// findDistro finds the distribution before the rest is decoded, because it decides what a host's fields and flags
+// mean.
 func (d *decoder) findDistro(root *yaml.Node) distro {
 	apiVersion, _ := d.header(root)
 	spec := d.lookup(root, "spec")
@@ -113,7 +113,7 @@ func (d *decoder) cluster(root *yaml.Node) *config.Cluster {
 	c := new(draft.Cluster)
 
 	if c.Options.Prune && c.Name == "" {
-		d.errorf(draft.prunePos, "prune needs metadata.name, which tells this file's keys from another's; add a name")
+		d.errorf(draft.prunePos, "prune needs metadata.name, to tell this file's keys from those of other files; add a name")
 	}
 	d.resolve(c, &draft)
 	d.checkTopology(c, draft.distroPos)
@@ -123,7 +123,7 @@ func (d *decoder) cluster(root *yaml.Node) *config.Cluster {
 		c.K0s.DynamicConfig = true
 	}
 	if len(d.problems) == 0 && len(c.Hosts)+len(c.Groups)+len(c.Manifests) == 0 {
-		d.warnf(d.pos(root), "the file covers no Node; add spec.hosts or spec.groups")
+		d.warnf(d.pos(root), "the file has no hosts, groups or manifests; add spec.hosts or spec.groups")
 	}
 	return c
 }

@@ -25,7 +25,7 @@ func load(t require.TestingT, text string, environ ...string) *config.Cluster {
 	return c
 }
 
-// spell writes rules as lines such as "apply label a=b".
+// spell formats rules as lines such as "apply label a=b".
 func spell(r config.Rules) []string {
 	var lines []string
 	for v, entries := range [verbCount][]config.Entry{r.Install, r.Apply, r.Delete} {

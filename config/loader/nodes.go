@@ -13,8 +13,8 @@ import (
 // pair is one entry of a mapping, with aliases followed.
 type pair struct{ key, value *yaml.Node }
 
-// pairs lists a mapping's entries with its merge keys carried out: its own keys
-// win, and then those of the earlier alias.
+// pairs returns a map's entries with its merge keys (<<) resolved. Its own keys win, and then those of the earlier
+// alias.
 func (d *decoder) pairs(n *yaml.Node) []pair {
 	if d.shared[n] || slices.ContainsFunc(n.Content, isMerge) {
 		return once(d, n, func() []pair { return d.mergePairs(n) })
@@ -81,7 +81,8 @@ func (d *decoder) lookup(n *yaml.Node, key string) *yaml.Node {
 	return nil
 }
 
-// is reports whether a node has the wanted kind. An empty one doesn't, and is no error.
+// is reports whether a node has the wanted kind, and records a problem if it has another. For null it returns
+// false and records nothing.
 func (d *decoder) is(n *yaml.Node, kind yaml.Kind, want string) bool {
 	switch {
 	case isNull(n) || n.Kind == kind:

@@ -12,7 +12,7 @@ import (
 // field is one key of an object that fills a T.
 type field[T any] struct {
 	name   string
-	schema *schema // nil for a field that is known only to be refused
+	schema *schema // nil for a field that is always refused
 	needs  distro
 	// skip reports whether a value counts as if the field were not there.
 	skip     func(n *yaml.Node) bool
@@ -20,7 +20,7 @@ type field[T any] struct {
 	read     func(d *decoder, n *yaml.Node) func(*T)
 }
 
-// with is a field whose value is worked into a T by a function.
+// with returns a field whose value is applied to a T by a function.
 func with[T, V any](name, doc string, s shape[V], apply func(into *T, d *decoder, value V)) field[T] {
 	return field[T]{name: name, schema: s.schema.described(doc), skip: isEmpty, read: func(d *decoder, n *yaml.Node) func(*T) {
 		value := s.read(d, n)
@@ -28,17 +28,17 @@ func with[T, V any](name, doc string, s shape[V], apply func(into *T, d *decoder
 	}}
 }
 
-// set is a field whose value replaces one part of a T.
+// set returns a field whose value replaces one part of a T.
 func set[T, V any](name, doc string, s shape[V], part func(*T) *V) field[T] {
 	return with(name, doc, s, func(into *T, _ *decoder, value V) { *part(into) = value })
 }
 
-// nested is a field whose value is an object, laid over one part of a T.
+// nested returns a field whose value is an object, which is applied to one part of a T.
 func nested[T, V any](name, doc string, s shape[patch[V]], part func(*T) *V) field[T] {
 	return with(name, doc, s, func(into *T, _ *decoder, p patch[V]) { p.apply(part(into)) })
 }
 
-// refused is a field that gets a better answer than "unknown".
+// refused returns a field that is always an error, with a more helpful message than "unknown field".
 func refused[T any](name, why string) field[T] {
 	return field[T]{name: name, skip: func(*yaml.Node) bool { return false }, read: func(d *decoder, n *yaml.Node) func(*T) {
 		d.errorf(d.pos(n), "%s: %s", name, why)
@@ -55,10 +55,10 @@ func (f field[T]) evenIfNull() field[T] {
 // evenIfEmpty makes a field count when it is an empty map or list, but not when it is null.
 func (f field[T]) evenIfEmpty() field[T] { f.skip = isNull; return f }
 
-func (f field[T]) must() field[T] { f.required = true; return f }
+func (f field[T]) mandatory() field[T] { f.required = true; return f }
 
-// patch is a decoded object: the fields that it gives, ready to be laid over a
-// value. Defaults and inheritance are both a matter of applying patches in turn.
+// patch is a decoded object: the fields that the file gives, ready to be applied to a value. Defaults and
+// inheritance both work by applying patches in order.
 type patch[T any] []edit[T]
 
 type edit[T any] struct {
@@ -88,7 +88,7 @@ func (p patch[T]) find(name string) *edit[T] {
 	return nil
 }
 
-// object is a mapping with known keys. where names it in messages.
+// object returns the shape of a map with known keys. where is its name in messages.
 func object[T any](where string, fields ...field[T]) shape[patch[T]] {
 	s := &schema{Type: orNull("object"), Properties: map[string]*schema{}, AdditionalProperties: never()}
 	byName := map[string]*field[T]{}
@@ -133,7 +133,7 @@ func object[T any](where string, fields ...field[T]) shape[patch[T]] {
 	}}
 }
 
-// extensionPrefix starts the top-level keys that are there to hold anchors.
+// extensionPrefix starts the top-level keys that only hold anchors.
 const extensionPrefix = "x-"
 
 func (d *decoder) unknownField(key *yaml.Node, where string, names []string) {
@@ -142,7 +142,7 @@ func (d *decoder) unknownField(key *yaml.Node, where string, names []string) {
 		where string
 	}
 	fix := once(d, use{key, where}, func() string {
-		if name, _, glued := strings.Cut(key.Value, ":"); glued && slices.Contains(names, name) {
+		if name, _, noSpace := strings.Cut(key.Value, ":"); noSpace && slices.Contains(names, name) {
 			return "put a space after the colon"
 		}
 		return wording.Suggest(key.Value, names)

@@ -31,7 +31,7 @@ func optionsShape() shape[patch[config.Options]] {
 		set("gracePeriod", "How long each pod has to stop. The default is the pod's own grace period.", optional(duration()), func(d *config.Drain) **time.Duration { return &d.GracePeriod }),
 		set("timeout", "How long a drain may take. The default is 5m more than the longest grace period.", optional(duration()), func(d *config.Drain) **time.Duration { return &d.Timeout }),
 		set("force", "Also evict pods that have no controller. The default is true.", boolean(), func(d *config.Drain) *bool { return &d.Force }),
-		set("ignoreDaemonSets", "Go on past DaemonSet pods. The default is true.", boolean(), func(d *config.Drain) *bool { return &d.IgnoreDaemonSets }),
+		set("ignoreDaemonSets", "Leave DaemonSet pods running and continue. The default is true.", boolean(), func(d *config.Drain) *bool { return &d.IgnoreDaemonSets }),
 		set("deleteEmptyDirData", "Also evict pods that use emptyDir. The default is true.", boolean(), func(d *config.Drain) *bool { return &d.DeleteEmptyDirData }),
 		set("skipWaitForDeleteTimeout", "Don't wait for a pod that was deleted longer ago than this.", duration(), func(d *config.Drain) *time.Duration { return &d.SkipWaitForDeleteTimeout }),
 		set("podSelector", "Evict only the pods that match this selector.", podSelector, func(d *config.Drain) *string { return &d.PodSelector }),
@@ -54,16 +54,16 @@ func optionsShape() shape[patch[config.Options]] {
 
 	count := integer(0, math.MaxInt32)
 	concurrency := object("spec.options.concurrency",
-		set("limit", "How many hosts are worked on at once. The default is 30, and 0 is no bound.", count, func(c *config.Concurrency) *int { return &c.Limit }),
+		set("limit", "How many hosts are worked on at once. The default is 30, and 0 means no limit.", count, func(c *config.Concurrency) *int { return &c.Limit }),
 		set("workerDisruptionPercent", "The share of workers that may be disrupted at once. The default is 10.", integer(0, 100), func(c *config.Concurrency) *int { return &c.WorkerDisruptionPercent }),
-		set("uploads", "How many uploads run at once. The default is 5, and 0 is no bound.", count, func(c *config.Concurrency) *int { return &c.Uploads }),
+		set("uploads", "How many uploads run at once. The default is 5, and 0 means no limit.", count, func(c *config.Concurrency) *int { return &c.Uploads }),
 	)
 
 	return object("spec.options",
 		set("prune", "Remove what this file once wrote and no longer names, as --prune does. It needs metadata.name.", boolean(), func(o *config.Options) *bool { return &o.Prune }),
 		nested("wait", "Waiting for Nodes.", wait, func(o *config.Options) *config.Wait { return &o.Wait }),
-		nested("drain", "Emptying a Node before a restart, upgrade or reset.", drain, func(o *config.Options) *config.Drain { return &o.Drain }),
-		nested("evictTaint", "A taint that a Node carries while it is disrupted.", evictTaint, func(o *config.Options) *config.EvictTaint { return &o.EvictTaint }),
-		nested("concurrency", "Bounds on parallel work.", concurrency, func(o *config.Options) *config.Concurrency { return &o.Concurrency }),
+		nested("drain", "Evicting pods before a restart, upgrade or reset.", drain, func(o *config.Options) *config.Drain { return &o.Drain }),
+		nested("evictTaint", "A taint that a Node has while it is disrupted.", evictTaint, func(o *config.Options) *config.EvictTaint { return &o.EvictTaint }),
+		nested("concurrency", "Limits on parallel work.", concurrency, func(o *config.Options) *config.Concurrency { return &o.Concurrency }),
 	)
 }

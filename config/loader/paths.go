@@ -32,9 +32,9 @@ func (d *decoder) localPath(text string) (string, error) {
 
 func isURL(text string) bool { return strings.Contains(text, "://") }
 
-// checkURL doesn't quote the URL, which may hold credentials.
+// checkURL checks an http or https URL. Its message doesn't quote the URL, which may contain credentials.
 func checkURL(_ *decoder, text string) (string, error) {
-	u, err := url.Parse(strings.ReplaceAll(text, "%", "")) // tokens such as %v are no escapes
+	u, err := url.Parse(strings.ReplaceAll(text, "%", "")) // Tokens such as %v are not URL escapes.
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || strings.Contains(text, " ") {
 		return "", errors.New("expected an http:// or https:// URL without spaces")
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/nodectl/nodectl/config"
 )
 
-// Each of these puts its argument into a file that is otherwise right.
+// Each of these puts its argument into a file that is otherwise valid.
 func inSpec(fields string) string { return "spec: {" + fields + "}" }
 func onNode(fields string) string { return inSpec("hosts: [{hostname: a, " + fields + "}]") }
 func onSSH(fields string) string  { return inSpec("hosts: [{ssh: {address: a}, " + fields + "}]") }
@@ -84,7 +84,7 @@ func badValues() []badFile {
 		{onNode("labels: ['a=b:NoSchedule']"), "move it to taints"},
 		{onNode("labels: [a=b, a=c]"), "two values"},
 		{onNode("labels: [a=$UNSET]"), "variable UNSET is not set"},
-		{onNode("labels: ['a=${']"), "starts no variable"},
+		{onNode("labels: ['a=${']"), "does not start a valid variable"},
 		{onNode("labels: [{key: a, valeu: b}]"), `did you mean "value"?`},
 		{onNode("labels: {delete: [a=b]}"), "write a alone"},
 		{onNode("labels: {apply: [a=b], delete: [a]}"), "deleted here and applied"},
@@ -117,8 +117,8 @@ func badValues() []badFile {
 		{onK0s(`installFlags: ["--a=b\nc"]`), "control character"},
 		{onK0s(`dataDir: "/a\tb"`), "control character"},
 		{onK0s(`installFlags: ["--a='b"]`), "open quote"},
-		{onK0s(`installFlags: [--labels=a=b, c=d]`), "no flag"},
-		{onK0s(`installFlags: ["--kubelet-extra-args=\"--a='b c'\""]`), "can't hold one"},
+		{onK0s(`installFlags: [--labels=a=b, c=d]`), "not a flag"},
+		{onK0s(`installFlags: ["--kubelet-extra-args=\"--a='b c'\""]`), "can't contain a space"},
 		{onK0s("dataDir: /a, installFlags: [--data-dir=/b]"), "contradicts dataDir"},
 		{onK0s("environment: {1A: b}"), "environment variable's name"},
 		{onK0s("useExistingK0s: true, uploadBinary: true"), "installs no binary"},
@@ -134,7 +134,7 @@ func badValues() []badFile {
 		{inSpec("hosts: [{ssh: }]"), "needs a transport"},
 		{inSpec("hosts: [{ssh: {}}]"), "ssh needs an address"},
 		{inSpec("hosts: [{ssh: {address: -oProxyCommand}}]"), "invalid address"},
-		{inSpec("hosts: [{ssh: {address: 'a:22'}}]"), "fields of their own"},
+		{inSpec("hosts: [{ssh: {address: 'a:22'}}]"), "in the fields user and port"},
 		{inSpec("hosts: [{openSSH: {address: a, user: -l}}]"), "leading dash"},
 		{inSpec("hosts: [{ssh: {address: a, hostKey: b}}]"), "fingerprint"},
 		{inSpec("hosts: [{hostname: a}, {hostname: A}]"), "has the name of"},
@@ -148,7 +148,7 @@ func badValues() []badFile {
 		{inSpec("groups: [{name: a, nodes: [a, !b ]}]"), "in quotes"},
 		{inSpec("groups: [{name: a, selector: k=old, labels: [k=new]}]"), "never settle"},
 		{inSpec("defaults: {labels: [k=v]}, groups: [{name: a, selector: '!k'}]"), "never settle"},
-		{inSpec("groups: [{name: a, labels: [k=1]}, {name: b, labels: [k=2]}], hosts: [{hostname: h, groups: [a, b]}]"), "settle it on host h"},
+		{inSpec("groups: [{name: a, labels: [k=1]}, {name: b, labels: [k=2]}], hosts: [{hostname: h, groups: [a, b]}]"), "set the key on host h"},
 		{inSpec("options: {prune: true}"), "needs metadata.name"},
 		{inSpec("manifests: [missing.yaml]"), "no such file"},
 		{inSpec("manifests: ['https://example.com/a.yaml']"), "local files"},
@@ -161,7 +161,7 @@ func badValues() []badFile {
 		{inSpec("k0s: , hosts: [{role: controller, ssh: {address: a}}, {role: worker, ssh: {address: b}, installFlags: [--single]}]"), "is for a controller"},
 		{inSpec("k0s: , hosts: [{role: single, ssh: {address: a}}, {hostname: b}]"), "cluster of one host"},
 		{inSpec("k0s: , hosts: [{role: controller, ssh: {address: a}, labels: [a=b]}]"), "has no Node"},
-		{inSpec("k0s: , hosts: [{role: controller, ssh: {address: a}}, {hostname: b, environment: {A: b}}]"), "needs a way to the host"},
+		{inSpec("k0s: , hosts: [{role: controller, ssh: {address: a}}, {hostname: b, environment: {A: b}}]"), "needs a connection to the host"},
 		{inSpec("kubeadm: {version: v1.34.3}, defaults: {role: controller}, hosts: [{ssh: {address: a}}, {ssh: {address: b}}]"), "need spec.kubeadm.endpoint"},
 	}
 }

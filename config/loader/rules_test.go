@@ -43,7 +43,7 @@ func TestLabelThatLooksLikeATaint(t *testing.T) {
 	require.ErrorContains(t, config.Problems(c.Warnings), "looks like a taint")
 }
 
-func TestWhatPassesAHostBy(t *testing.T) {
+func TestInheritedRulesThatDoNotApply(t *testing.T) {
 	c := load(t, `
 spec:
   k0s:
@@ -94,13 +94,13 @@ func TestKeyClasses(t *testing.T) {
 	}
 }
 
-// wishes is what one level wants of each taint: a value, or gone.
-type wishes map[string]string
+// demands holds what one level declares for each taint: a value, or gone.
+type demands map[string]string
 
 const gone = "(deleted)"
 
-func drawLevel(t *rapid.T) (wishes, string) {
-	w := wishes{}
+func drawLevel(t *rapid.T) (demands, string) {
+	w := demands{}
 	var apply, remove []string
 	for _, name := range []string{"a", "b"} {
 		if rapid.IntRange(0, 4).Draw(t, "every effect") == 0 {
@@ -108,12 +108,12 @@ func drawLevel(t *rapid.T) (wishes, string) {
 			continue
 		}
 		for _, effect := range []string{":NoSchedule", ":NoExecute"} {
-			switch wish := rapid.SampledFrom([]string{"", "", "1", "2", gone}).Draw(t, "wish"); wish {
+			switch demand := rapid.SampledFrom([]string{"", "", "1", "2", gone}).Draw(t, "demand"); demand {
 			case "":
 			case gone:
-				w[name+effect], remove = wish, append(remove, name+effect)
+				w[name+effect], remove = demand, append(remove, name+effect)
 			default:
-				w[name+effect], apply = wish, append(apply, name+"="+wish+effect)
+				w[name+effect], apply = demand, append(apply, name+"="+demand+effect)
 			}
 		}
 	}
@@ -125,14 +125,14 @@ func TestLayeringAgainstAModel(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		defaults, defaultsText := drawLevel(t)
 		host, hostText := drawLevel(t)
-		var groups []wishes
+		var groups []demands
 		var groupTexts, names []string
 		for i := range rapid.IntRange(0, 3).Draw(t, "groups") {
 			w, text := drawLevel(t)
 			groups, names = append(groups, w), append(names, fmt.Sprint("g", i))
 			groupTexts = append(groupTexts, fmt.Sprintf("{name: g%d, %s}", i, text))
 		}
-		want, conflict := wishes{}, false
+		want, conflict := demands{}, false
 		keys := []string{"a:NoSchedule", "a:NoExecute", "b:NoSchedule", "b:NoExecute"}
 		for _, key := range keys {
 			want[key] = host[key]

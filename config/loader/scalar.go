@@ -24,7 +24,7 @@ func (d *decoder) text(n *yaml.Node) (string, bool) {
 		return "", true
 	}
 	if n.Kind == yaml.MappingNode && n.Style&yaml.FlowStyle == 0 && len(n.Content) == 2 {
-		d.errorf(d.pos(n), `expected a single value, found a map; put text that holds ": " in quotes`)
+		d.errorf(d.pos(n), `expected a single value, found a map; put text that contains ": " in quotes`)
 		return "", false
 	}
 	if !d.is(n, yaml.ScalarNode, "a single value") {
@@ -52,7 +52,7 @@ func (d *decoder) text(n *yaml.Node) (string, bool) {
 
 func textSchema() *schema { return &schema{Type: orNull("string", "number", "boolean")} }
 
-// scalar is a value that parse makes from text.
+// scalar returns the shape of a single value, which parse converts from text.
 func scalar[V any](s *schema, parse func(d *decoder, text string) (V, error)) shape[V] {
 	return shape[V]{s, func(d *decoder, n *yaml.Node) (value V) {
 		text, ok := d.text(n)
@@ -67,15 +67,15 @@ func scalar[V any](s *schema, parse func(d *decoder, text string) (V, error)) sh
 	}}
 }
 
-// anyText may span lines.
+// anyText returns the shape of any text, which may have several lines.
 func anyText() shape[string] {
 	return scalar(textSchema(), func(_ *decoder, text string) (string, error) { return text, nil })
 }
 
-var errControl = errors.New("this value holds a line break or another control character; remove it")
+var errControl = errors.New("this value contains a line break or another control character; remove it")
 
-// checked is one line of text that check vets and may rewrite. Empty text, as an
-// optional variable leaves, stands for no value.
+// checked returns the shape of one line of text, which check validates and may rewrite. Empty text, such as an
+// optional variable gives, means no value.
 func checked(check func(d *decoder, text string) (string, error)) shape[string] {
 	return scalar(textSchema(), func(d *decoder, text string) (string, error) {
 		switch {
@@ -96,7 +96,7 @@ func line() shape[string] {
 	return checked(func(_ *decoder, text string) (string, error) { return text, nil })
 }
 
-// like is text that matches a pattern, which want puts into words.
+// like returns the shape of text that matches a pattern. want describes the pattern in messages.
 func like(pattern, want string) shape[string] {
 	re := regexp.MustCompile(pattern)
 	return checked(func(_ *decoder, text string) (string, error) {
@@ -120,7 +120,7 @@ func oneOf[V ~string](what string, choices ...V) shape[V] {
 	})
 }
 
-// parseBool knows YAML 1.1's words too, as k0sctl and kubectl do.
+// parseBool reads true and false. It also accepts YAML 1.1's yes, no, on and off, as k0sctl and kubectl do.
 func parseBool(text string) (value, ok bool) {
 	switch text {
 	case "true", "True", "TRUE", "yes", "Yes", "YES", "y", "Y", "on", "On", "ON":
@@ -164,10 +164,10 @@ func duration() shape[time.Duration] {
 	})
 }
 
-// setting is one entry of a map whose keys are the user's.
+// setting is one entry of a map whose keys the user chooses.
 type setting struct{ name, value string }
 
-// settings is such a map. check must not quote a value, which may be a secret.
+// settings returns the shape of such a map. check must not quote a value, which may be a secret.
 func settings(check func(setting) (setting, error)) shape[map[string]string] {
 	value := anyText()
 	return shape[map[string]string]{&schema{Type: orNull("object"), AdditionalProperties: value.schema}, func(d *decoder, n *yaml.Node) map[string]string {
@@ -186,7 +186,7 @@ func settings(check func(setting) (setting, error)) shape[map[string]string] {
 	}}
 }
 
-// checkSetting vets a name against a pattern, and a value for control characters.
+// checkSetting checks the name against a pattern, and the value for control characters.
 func checkSetting(s setting, name *regexp.Regexp, want string) error {
 	switch {
 	case !name.MatchString(s.name):
@@ -197,7 +197,7 @@ func checkSetting(s setting, name *regexp.Regexp, want string) error {
 	return nil
 }
 
-// orElse fills in for text that an optional variable left empty.
+// orElse returns a shape that uses fallback in place of empty text, such as an optional variable gives.
 func orElse(s shape[string], fallback string) shape[string] {
 	return convert(s, func(_ *decoder, _ config.Position, text string) string { return cmp.Or(text, fallback) })
 }

@@ -28,7 +28,8 @@ type schema struct {
 	rejectsAll bool
 }
 
-// MarshalJSON writes the schema that nothing matches as false, which editors word best.
+// MarshalJSON writes the schema. One that matches nothing is written as false, for which editors give the clearest
+// message.
 func (s *schema) MarshalJSON() ([]byte, error) {
 	if s.rejectsAll {
 		return []byte("false"), nil
@@ -44,7 +45,7 @@ func matching(pattern string) *schema { return &schema{Type: orNull("string"), P
 func reference(name string) *schema   { return &schema{Ref: "#/definitions/" + name} }
 
 func (s *schema) described(doc string) *schema {
-	if s.Ref != "" { // draft 7 ignores whatever stands beside a $ref
+	if s.Ref != "" { // draft 7 ignores the keys next to a $ref
 		return &schema{Description: doc, AllOf: []*schema{s}}
 	}
 	own := *s
@@ -60,14 +61,14 @@ func define[V any](defs definitions, name string, s shape[V]) shape[V] {
 	return shape[V]{reference(name), s.decode}
 }
 
-// Schema returns the JSON Schema of a cluster file. It checks fields and types;
-// [Load] also checks values and the rules that span fields.
+// Schema returns the JSON Schema of a cluster file. The schema checks fields and types. [Load] also checks values,
+// and the rules that involve several fields.
 func Schema() []byte {
 	defs := definitions{}
 	root := &schema{
 		Draft: "http://json-schema.org/draft-07/schema#",
 		Title: "nodectl cluster file",
-		// Editors hold every document in a file to its schema, manifests too.
+		// Editors check every document in a file against the schema, including manifests.
 		If: &schema{
 			Type:       []string{"object"},
 			Required:   []string{"apiVersion", "kind"},

@@ -14,7 +14,7 @@ import (
 	"gopkg.in/yaml.v3"
 )
 
-// validator returns a function that holds each document of a file against the schema.
+// validator returns a function that validates each document of a file against the schema.
 func validator(t *testing.T) func(text string) error {
 	parsed, err := jsonschema.UnmarshalJSON(bytes.NewReader(Schema()))
 	require.NoError(t, err)

@@ -20,7 +20,7 @@ type sections struct {
 
 func sectionsShape(defs definitions, kind config.Kind) shape[config.OwnRules] {
 	docs := [verbCount]string{
-		config.InstallVerb: "Written to the kubelet's flags. They act when the Node registers.",
+		config.InstallVerb: "Written to the kubelet's flags. They take effect when the Node registers.",
 		config.ApplyVerb:   "Set through the API on every run.",
 		config.DeleteVerb:  "Keys removed through the API on every run.",
 	}
@@ -112,7 +112,7 @@ func (parts *ruleParts) add(d *decoder, v config.Verb, entries []config.Entry, f
 	}
 }
 
-// verbOf returns verbCount for a word that is no verb.
+// verbOf returns the verb that a word names, or verbCount if it names none.
 func verbOf(word string) config.Verb {
 	v := config.InstallVerb
 	for v < verbCount && v.String() != word {

@@ -13,7 +13,7 @@ import (
 	"github.com/nodectl/nodectl/config/internal/wording"
 )
 
-// transports is every transport's settings at one level, whichever the host ends up with.
+// transports holds the settings of every transport at one level. A host uses at most one of them.
 type transports struct {
 	ssh       config.SSH
 	openSSH   config.OpenSSH
@@ -104,7 +104,8 @@ const (
 	maxAddress = 253
 )
 
-// checkAddress is strict because ssh hands the address on to a ProxyCommand's shell.
+// checkAddress checks an IP address or a host name. It is strict because ssh passes the address to a
+// ProxyCommand's shell.
 func checkAddress(_ *decoder, text string) (string, error) {
 	if ip, err := netip.ParseAddr(strings.Trim(text, "[]")); err == nil && zonePattern.MatchString(ip.Zone()) {
 		return strings.Trim(text, "[]"), nil
@@ -115,7 +116,7 @@ func checkAddress(_ *decoder, text string) (string, error) {
 	case addressPattern.MatchString(text):
 		return text, nil
 	case strings.ContainsAny(text, "@:"):
-		return "", fmt.Errorf("address %s holds more than a host; give user and port as fields of their own", wording.Quote(text))
+		return "", fmt.Errorf("address %s includes a user or a port; write those in the fields user and port", wording.Quote(text))
 	}
 	return "", fmt.Errorf("invalid address %s; write an IP address, or a name that starts with a letter or digit", wording.Quote(text))
 }

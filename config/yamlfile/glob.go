@@ -12,16 +12,16 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 )
 
-// match is a file that a path stands for.
+// Match is a file that a path or a glob names.
 type Match struct {
 	Path string
-	// rel is its path below the directory, or below the part of the glob that is fixed.
+	// Rel is its path below the directory, or below the fixed part of the glob.
 	Rel  string
 	Mode fs.FileMode
 }
 
-// findFiles expands a path to the files that it names: itself, those in a
-// directory that match inDir, or those that match it as a glob.
+// FindFiles returns the files that a name stands for: the file itself, the files in a directory that match inDir,
+// or the files that match the name as a glob.
 func FindFiles(name, inDir string, options ...doublestar.GlobOption) ([]Match, error) {
 	base, pattern := name, inDir
 	info, err := os.Stat(name)
@@ -58,14 +58,16 @@ func FindFiles(name, inDir string, options ...doublestar.GlobOption) ([]Match, e
 	return found, nil
 }
 
-// findDocuments takes YAML and the other extensions. It passes over hidden files, such as an editor's, and the copies in a mounted ConfigMap.
+// FindDocuments returns the YAML files that a name stands for, and those with the other extensions. It skips
+// hidden files, such as an editor's backups and the copies in a mounted ConfigMap.
 func FindDocuments(name string, extensions ...string) ([]Match, error) {
 	return FindFiles(name, "**/*.{"+strings.Join(append([]string{"yaml", "yml"}, extensions...), ",")+"}", doublestar.WithNoHidden())
 }
 
 const globChars = "*?[{"
 
-// splitGlob cuts at the last directory that exists, whose name may itself look like a glob.
+// splitGlob splits a glob after the last directory that exists, because that directory's name may look like a glob
+// too.
 func splitGlob(name string) (base, pattern string) {
 	for base = name; ; {
 		parent := filepath.Dir(base)

@@ -15,7 +15,7 @@ import (
 	"github.com/nodectl/nodectl/config"
 )
 
-// Parse returns the root node of each document in a source. The error is a [Problem].
+// Parse returns the root node of each document in a source. The error is a [config.Problem].
 func Parse(source config.Source) ([]*yaml.Node, error) {
 	var roots []*yaml.Node
 	for stream := yaml.NewDecoder(bytes.NewReader(source.Data)); ; {
@@ -46,7 +46,7 @@ func syntaxProblem(source config.Source, err error) config.Problem {
 	}
 	text := decodeText(source.Data)
 	at := func(offset int) config.Position { return positionAt(pos.File, text, max(offset, 0)) }
-	// The line that yaml.v3 names can be a little off.
+	// The line number from yaml.v3 can be a little wrong.
 	near := func(re *regexp.Regexp) (config.Position, bool) {
 		start := 0
 		for range pos.Line - 2 {

@@ -19,8 +19,8 @@ func decodeText(data []byte) string {
 	return string(text)
 }
 
-// Read reads files, globs and the YAML files under directories, each once. The path - is stdin.
-// In directories it also takes the files with the other extensions.
+// Read reads files, globs and the YAML files under directories, each file once. The path - is stdin. In
+// directories it also reads the files with the other extensions.
 func Read(paths []string, stdin io.Reader, extensions ...string) ([]config.Source, error) {
 	var sources []config.Source
 	seen := map[string]bool{}
@@ -52,6 +52,7 @@ func Read(paths []string, stdin io.Reader, extensions ...string) ([]config.Sourc
 	return sources, nil
 }
 
+// ReadFile reads one file of at most room bytes. The path - is stdin.
 func ReadFile(path string, stdin io.Reader, room int) (config.Source, error) {
 	source, reader := config.Source{Name: "<stdin>"}, stdin
 	if path != "-" {
@@ -61,7 +62,7 @@ func ReadFile(path string, stdin io.Reader, room int) (config.Source, error) {
 		}
 		defer func() { _ = file.Close() }()
 		source, reader = config.Source{Name: path}, file
-		// A pipe, as <(command) gives, has no directory of its own.
+		// A pipe, such as <(command), has no directory of its own.
 		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
 			source.Dir = filepath.Dir(path)
 		}

@@ -17,12 +17,13 @@ const (
 )
 
 var (
+	// ErrTooLarge is the error for input above MaxSize.
 	ErrTooLarge = fmt.Errorf("the input is larger than %d MiB", MaxSize>>20)
 	// A %TAG directive makes the parser copy its text for each tag, which no count would show.
 	tagDirective = regexp.MustCompile(`%TAG[ \t]+!`)
 )
 
-// CheckSize refuses sources that would take too much memory to parse. The error is a [Problem].
+// CheckSize refuses sources that would take too much memory to parse. The error is a [config.Problem].
 func CheckSize(sources []config.Source, maxSyntax int) error {
 	size, syntax := 0, 0
 	for _, source := range sources {

@@ -9,10 +9,11 @@ import (
 )
 
 const (
+	// MaxDepth limits the levels of nesting, with aliases followed.
 	MaxDepth = 100
-	// maxAliased limits the keys and values that aliases add to documents that are used in expanded form.
+	// MaxAliased limits the keys and values that aliases add to documents that are used in expanded form.
 	MaxAliased = 1_000_000
-	// bytesPerValue is how many bytes of text count as one more value against maxAliased.
+	// bytesPerValue is how many bytes of text count as one more value against MaxAliased.
 	bytesPerValue = 64
 )
 
@@ -23,7 +24,7 @@ var (
 
 // TreeChecker checks parsed documents against the limits on nesting and aliases.
 // One checker serves all documents of an input, because an alias can refer to an earlier one.
-// Its errors are of type [Problem].
+// Its errors are of type [config.Problem].
 type TreeChecker struct {
 	// depths holds the number of levels below each anchor.
 	depths map[*yaml.Node]int

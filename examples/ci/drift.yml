@@ -8,7 +8,7 @@ permissions:
   contents: read
 jobs:
   plan:
-    runs-on: self-hosted # One that has nodectl, and that reaches the API.
+    runs-on: self-hosted # A runner that has nodectl and can reach the API.
     steps:
       - uses: actions/checkout@v4
       - name: Exit 2 on drift, and 1 on an error

@@ -1,5 +1,4 @@
-// Package argv treats a command line as parsed flags, so that quoting and
-// order never count as a difference.
+// Package argv parses a command line into flags, so that quoting and order never count as a difference.
 package argv
 
 import (
@@ -7,11 +6,11 @@ import (
 	"strings"
 )
 
-// Flags holds one word a flag: --name=value, or --name alone.
+// Flags holds one item for each flag: --name=value, or --name alone.
 type Flags []string
 
-// Parse joins each flag with the value that follows it as a word of its own.
-// Words that belong to no flag stay as they are.
+// Parse joins each flag with its value, if that follows as a separate word. Words that belong to no flag are kept
+// unchanged.
 func Parse(words []string) Flags {
 	flags := make(Flags, 0, len(words))
 	for _, word := range words {
@@ -25,7 +24,7 @@ func Parse(words []string) Flags {
 	return flags
 }
 
-// KubeletExtraArgs is the one flag whose value looks like a flag itself.
+// KubeletExtraArgs is the only flag whose value looks like a flag itself.
 const KubeletExtraArgs = "--kubelet-extra-args"
 
 func takes(flag, word string) bool {
@@ -63,7 +62,7 @@ func (f Flags) Value(name string) string {
 	return values[len(values)-1]
 }
 
-// Without returns a copy that lacks the named flags.
+// Without returns a copy without the named flags.
 func (f Flags) Without(names ...string) Flags {
 	return slices.DeleteFunc(slices.Clone(f), func(flag string) bool {
 		name, _ := Cut(flag)
@@ -71,7 +70,7 @@ func (f Flags) Without(names ...string) Flags {
 	})
 }
 
-// With returns a copy in which the flag is given once, where it first stood or else last.
+// With returns a copy that has the flag once: at its first position, or else at the end.
 func (f Flags) With(name, value string) Flags {
 	at := slices.IndexFunc(f, func(flag string) bool {
 		n, _ := Cut(flag)

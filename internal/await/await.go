@@ -1,4 +1,4 @@
-// Package await waits, for no longer than a context lasts.
+// Package await waits for calls and retries them, and stops when a context ends.
 package await
 
 import (
@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// Call runs a call that takes no context, and gives up on it when ctx ends.
-// A result that comes too late goes to discard, unless that is nil.
+// Call runs a function that takes no context, and stops waiting for it when ctx ends. A result that arrives after
+// that is passed to discard, unless discard is nil.
 func Call[T any](ctx context.Context, call func() (T, error), discard func(T)) (T, error) {
 	var zero T
 	if ctx.Err() != nil {
@@ -41,14 +41,14 @@ func Call[T any](ctx context.Context, call func() (T, error), discard func(T)) (
 	}
 }
 
-// Backoff is a series of pauses that double up to Longest. They are partly
-// random, so that clients which were turned away together don't return together.
+// Backoff is a series of pauses that double up to Longest. They are partly random, so that clients which failed at
+// the same time don't retry at the same time.
 type Backoff struct{ Next, Longest time.Duration }
 
-// Quick lags what it waits for by well under a second.
+// Quick returns a Backoff whose pauses stay well below one second.
 func Quick() *Backoff { return &Backoff{20 * time.Millisecond, 400 * time.Millisecond} }
 
-// Pause waits for the next pause to pass. It fails if ctx ends first.
+// Pause sleeps for the next pause. It returns an error if ctx ends first.
 func (b *Backoff) Pause(ctx context.Context) error {
 	pause := b.Next/2 + rand.N(b.Next)
 	b.Next = min(2*b.Next, b.Longest)
@@ -60,7 +60,7 @@ func (b *Backoff) Pause(ctx context.Context) error {
 	}
 }
 
-// Success tries until it works. When ctx ends, the error says how the last try failed.
+// Success repeats try until it succeeds. If ctx ends first, the error includes the last failure.
 func Success(ctx context.Context, try func() error) error {
 	for backoff := Quick(); ; {
 		err := try()

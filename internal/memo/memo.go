@@ -1,9 +1,10 @@
-// Package memo does a piece of work once for all the hosts that need it.
+// Package memo caches results, so that work is done once for all the hosts that need it.
 package memo
 
 import "sync"
 
-// Map holds a result for each key. Callers of one key wait for the first. The zero value is empty.
+// Map holds a result for each key. Concurrent callers with the same key wait for the first one. The zero value is
+// an empty Map.
 type Map[T any] struct {
 	mu      sync.Mutex
 	entries map[string]*entry[T]
@@ -16,7 +17,7 @@ type entry[T any] struct {
 	err   error
 }
 
-// Get keeps a failure too.
+// Get returns the result for a key, and calls work if there is none yet. An error is cached too.
 func (m *Map[T]) Get(key string, work func() (T, error)) (T, error) {
 	e := m.lock(key)
 	defer e.Unlock()
@@ -27,7 +28,7 @@ func (m *Map[T]) Get(key string, work func() (T, error)) (T, error) {
 	return e.value, e.err
 }
 
-// FirstSuccess lets the next caller try after a failure, which may have been one host's alone.
+// FirstSuccess works like Get, but does not cache an error, because it may affect only one host.
 func (m *Map[T]) FirstSuccess(key string, work func() (T, error)) (T, error) {
 	e := m.lock(key)
 	defer e.Unlock()
@@ -38,7 +39,7 @@ func (m *Map[T]) FirstSuccess(key string, work func() (T, error)) (T, error) {
 	return e.value, e.err
 }
 
-// Forget has the next caller do the work again.
+// Forget removes the result for a key, so that the next caller does the work again.
 func (m *Map[T]) Forget(key string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -19,12 +19,12 @@ import (
 type client struct {
 	ssh     *ssh.Client
 	timeout time.Duration
-	// life ends with the connection, and its cause says why.
+	// life is cancelled when the connection ends. Its cause is the reason.
 	life context.Context
 	end  context.CancelCauseFunc
 }
 
-func newClient(dialer context.Context, sshClient *ssh.Client, w *wire, timeout time.Duration) *client {
+func newClient(dialer context.Context, sshClient *ssh.Client, w *watchedConn, timeout time.Duration) *client {
 	c := &client{ssh: sshClient, timeout: timeout}
 	c.life, c.end = context.WithCancelCause(dialer)
 	context.AfterFunc(c.life, func() { _ = sshClient.Close() })
@@ -36,9 +36,9 @@ func newClient(dialer context.Context, sshClient *ssh.Client, w *wire, timeout t
 	return c
 }
 
-// keepAlive ends a connection on which nothing has arrived for one timeout.
-// It counts ticks, not time, so that a suspended process doesn't blame the host.
-func (c *client) keepAlive(w *wire) {
+// keepAlive closes a connection on which nothing has arrived for one timeout. It counts ticks instead of time, so
+// that suspending this process doesn't look like a silent host.
+func (c *client) keepAlive(w *watchedConn) {
 	const ticks = 4
 	ticker := time.NewTicker(max(c.timeout/ticks, 1))
 	defer ticker.Stop()
@@ -48,7 +48,7 @@ func (c *client) keepAlive(w *wire) {
 			return
 		case <-ticker.C:
 		}
-		if silent++; w.heard.Swap(false) {
+		if silent++; w.received.Swap(false) {
 			silent = 0
 		}
 		if silent == 1 {
@@ -59,7 +59,7 @@ func (c *client) keepAlive(w *wire) {
 }
 
 func (c *client) ExecStreams(cmd string, stdin io.ReadCloser, stdout, stderr io.Writer, _ ...exec.Option) (exec.Waiter, error) {
-	// sshd may still count a session that has just ended, or allow fewer than usual.
+	// Retry, because sshd may still count a session that has just ended, or may allow fewer sessions than usual.
 	deadline := time.Now().Add(c.timeout / 2)
 	session, err := retry(c.life, c.ssh.NewSession, func(err error) bool { return isRefusal(err) && time.Now().Before(deadline) })
 	if isRefusal(err) {
@@ -123,7 +123,7 @@ func (c *client) DialContext(ctx context.Context, network, addr string) (net.Con
 	return withDeadlines(channel), nil
 }
 
-// forward returns a bare channel, which has no deadlines.
+// forward opens a TCP connection through the host. The connection does not support deadlines.
 func (c *client) forward(ctx context.Context, network, addr string) (net.Conn, error) {
 	channel, err := c.ssh.DialContext(ctx, network, addr)
 	refusal, refused := errors.AsType[*ssh.OpenChannelError](err)
@@ -140,15 +140,15 @@ func (c *client) forward(ctx context.Context, network, addr string) (net.Conn, e
 
 func (c *client) Close() { c.end(errClosed) }
 
-// wire notes that something has arrived, be it only a part of a packet.
-type wire struct {
+// watchedConn is a connection that records when data arrives, even if it is only part of a packet.
+type watchedConn struct {
 	net.Conn
-	heard atomic.Bool
+	received atomic.Bool
 }
 
-func (w *wire) Read(p []byte) (int, error) {
+func (w *watchedConn) Read(p []byte) (int, error) {
 	n, err := w.Conn.Read(p)
-	w.heard.Store(true)
+	w.received.Store(true)
 	ackNow(w.Conn)
 	return n, err
 }

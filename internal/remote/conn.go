@@ -102,7 +102,7 @@ func (c *Conn) Hold(ctx context.Context, cmd Command) (*Held, error) {
 func (c *Conn) DialContext(ctx context.Context, network, addr string) (net.Conn, error) {
 	ctx, cancel := within(ctx, c.life)
 	defer cancel()
-	ctx, cancelTimeout := bounded(ctx, c.timeout)
+	ctx, cancelTimeout := withTimeout(ctx, c.timeout)
 	defer cancelTimeout()
 	conn, err := await.Call(ctx,
 		func() (net.Conn, error) { return c.transport.DialContext(ctx, network, addr) },

@@ -22,7 +22,7 @@ import (
 // DefaultTimeout applies where Options.Timeout is zero.
 const DefaultTimeout = 30 * time.Second
 
-// rig logs to stdout unless told otherwise, and has only a global to tell it.
+// Silence rig, which logs to stdout by default. Its logger is a global.
 func init() { rig.SetLogger(silentLog()) }
 
 func silentLog() *logrus.Logger {
@@ -31,15 +31,15 @@ func silentLog() *logrus.Logger {
 
 // Options configure a [Dialer].
 type Options struct {
-	// Log gets warnings and debug lines, never a command's content.
+	// Log receives warnings and debug lines, but never the content of a command.
 	Log logrus.FieldLogger
 	// Environ supplies HOME, SSH_AUTH_SOCK and SSH_KNOWN_HOSTS. Child
 	// processes inherit this process's environment instead.
 	Environ config.Environ
-	// Passphrase is asked once for each encrypted key that is needed, one key
-	// at a time. It is nil when there is no terminal.
+	// Passphrase is called once for each encrypted key that is needed, one key at a time. It is nil if there is no
+	// terminal.
 	Passphrase func(keyPath string) ([]byte, error)
-	// Timeout bounds connecting and a silent peer, but not a running script.
+	// Timeout limits connecting and waiting for a silent host. It does not limit a running script.
 	Timeout time.Duration
 }
 
@@ -49,7 +49,7 @@ type Dialer struct {
 	env     config.Environ
 	timeout time.Duration
 
-	// life ends with Close, and every connection with it.
+	// life is cancelled by Close, which ends every connection.
 	life context.Context
 	end  context.CancelFunc
 
@@ -58,10 +58,10 @@ type Dialer struct {
 	knownHosts memo.Map[*knownHosts]
 	bastions   memo.Map[*client]
 	warnings   memo.Map[struct{}]
-	// logins counts successes, which show that a crowded sshd is making progress.
+	// logins counts successful logins, which show that an overloaded sshd is making progress.
 	logins atomic.Int64
 
-	// starting is read-locked while an ssh logs in, so that Close can wait for its clean-up.
+	// starting is read-locked while an ssh process logs in, so that Close can wait for its clean-up.
 	starting sync.RWMutex
 
 	mu    sync.Mutex
@@ -116,7 +116,7 @@ func (d *Dialer) open(ctx context.Context, to config.Transport) (transport, erro
 	return nil, errors.New("the host has no transport: give it ssh, openSSH or localhost")
 }
 
-// adopt wraps t in a Conn that Close will find.
+// adopt wraps t in a Conn, and registers that so that Close can close it.
 func (d *Dialer) adopt(t transport) *Conn {
 	c := &Conn{transport: t, timeout: d.timeout, sessions: make(chan struct{}, maxSessions)}
 	life, end := context.WithCancel(d.life)
@@ -149,7 +149,7 @@ func (d *Dialer) Close() {
 	closing.Wait()
 }
 
-// warnOnce keeps a warning from being repeated for every host.
+// warnOnce logs a warning once, however many hosts cause it.
 func (d *Dialer) warnOnce(message string) {
 	_, _ = d.warnings.Get(message, func() (struct{}, error) {
 		d.log.Warn(message)
@@ -157,8 +157,7 @@ func (d *Dialer) warnOnce(message string) {
 	})
 }
 
-// retryDrops repeats a login that sshd dropped, until a whole timeout has
-// passed in which no login to any host got through.
+// retryDrops retries a login that sshd dropped. It stops when no login to any host has succeeded for one timeout.
 func retryDrops[T any](ctx context.Context, d *Dialer, login func() (T, error)) (T, error) {
 	seen, since := d.logins.Load(), time.Now()
 	value, err := retry(ctx, login, func(err error) bool {

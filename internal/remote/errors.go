@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// Failures that callers tell apart with [errors.Is].
+// Errors that callers check with [errors.Is].
 var (
 	ErrNoRoot           = errors.New("cannot become root")
 	ErrForwardingDenied = errors.New("sshd forbids TCP forwarding")
@@ -18,11 +18,12 @@ var (
 
 var (
 	errClosed = errors.New("the connection is closed")
-	// errDropped is how sshd sheds load beyond MaxStartups. Nothing else is worth a second login.
+	// errDropped means that sshd dropped the connection, as it does above MaxStartups. It is the only login error
+	// that is retried.
 	errDropped = errors.New("the server closed the connection before the key exchange (see MaxStartups in its sshd_config)")
 )
 
-// ExitError is a script that ran and failed.
+// ExitError is the error of a script that ran and failed.
 type ExitError struct {
 	Code int
 	// Stderr is the end of what the script wrote there, as the host sent it.
@@ -43,7 +44,7 @@ func lastLines(text string) string {
 	return strings.TrimSpace(strings.Join(lines[max(0, len(lines)-keep):], "\n"))
 }
 
-// withOutput adds what a program said, if anything, to err.
+// withOutput adds a program's output, if there is any, to err.
 func withOutput(err error, output string) error {
 	if text := lastLines(output); text != "" {
 		return fmt.Errorf("%w: %s", err, text)

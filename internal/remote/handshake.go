@@ -12,7 +12,7 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
-// login is the state of one handshake.
+// login holds the state of one handshake.
 type login struct {
 	*target
 	verifier verifier
@@ -22,7 +22,7 @@ type login struct {
 	hostKey        ssh.PublicKey
 	authenticating bool
 	tried          int
-	stopped        error // the reason, where this side ended the handshake
+	stopped        error // the reason, if this side ended the handshake
 }
 
 func (l *login) handshake(ctx context.Context, conn net.Conn) (*ssh.Client, error) {

@@ -9,9 +9,9 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
-// trust says how a host proves who it is.
+// trust holds the settings for verifying a host's key.
 type trust struct {
-	pin        string   // the file's hostKey, which overrules the rest
+	pin        string   // the file's hostKey, which overrides the rest
 	name, host string   // the name in known_hosts, with and without the port
 	files      []string // new keys go to the first
 	strict     bool
@@ -27,7 +27,7 @@ type verifier interface {
 
 type hostKeyAlgorithm struct{ keyType, plain, cert string }
 
-// hostKeyAlgorithms is ordered by cost.
+// hostKeyAlgorithms returns the supported algorithms, the fastest first.
 func hostKeyAlgorithms() []hostKeyAlgorithm {
 	return []hostKeyAlgorithm{
 		{ssh.KeyAlgoED25519, ssh.KeyAlgoED25519, ssh.CertAlgoED25519v01},
@@ -53,8 +53,8 @@ func algorithmsFor(certs bool, want func(keyType string) bool) []string {
 	return append(certified, plain...)
 }
 
-// preferring puts the wanted types first. The others stay on offer, so that a
-// host which has none of them is reported as changed, with its new key.
+// preferring returns all algorithms, with those for the wanted key types first. The others are still offered, so
+// that a host with none of the wanted types is reported as changed, with its new key.
 func preferring(certs bool, want func(keyType string) bool) []string {
 	return append(algorithmsFor(certs, want), algorithmsFor(certs, func(t string) bool { return !want(t) })...)
 }
@@ -65,7 +65,7 @@ func (d *Dialer) verifier(t trust) (verifier, error) {
 	if t.pin != "" {
 		return parsePin(t.pin)
 	}
-	v := &onRecord{trust: t, log: d.log}
+	v := &knownHostsVerifier{trust: t, log: d.log}
 	for _, path := range t.files {
 		file, err := d.knownHosts.Get(path, func() (*knownHosts, error) { return loadKnownHosts(path) })
 		if err != nil {
@@ -80,18 +80,18 @@ func (d *Dialer) verifier(t trust) (verifier, error) {
 	return v, nil
 }
 
-// onRecord verifies by known_hosts.
-type onRecord struct {
+// knownHostsVerifier verifies a host's key against known_hosts files.
+type knownHostsVerifier struct {
 	trust
 	log     logrus.FieldLogger
 	known   []*knownHosts
 	entries []*hostEntry
-	// portless entries vouch for a host on any port, as in ssh, but a
-	// mismatch means nothing: another port may be another machine.
+	// portless holds the entries without a port. As in ssh, a match accepts the host on any port. A mismatch means
+	// nothing, because another port may be another machine.
 	portless []*hostEntry
 }
 
-func (v *onRecord) lookup(name string) []*hostEntry {
+func (v *knownHostsVerifier) lookup(name string) []*hostEntry {
 	var entries []*hostEntry
 	for _, file := range v.known {
 		entries = append(entries, file.lookup(name)...)
@@ -99,7 +99,7 @@ func (v *onRecord) lookup(name string) []*hostEntry {
 	return entries
 }
 
-func (v *onRecord) algorithms() []string {
+func (v *knownHostsVerifier) algorithms() []string {
 	entries := slices.Concat(v.entries, v.portless)
 	certs := slices.ContainsFunc(entries, func(e *hostEntry) bool { return e.authority })
 	return preferring(certs, func(keyType string) bool {
@@ -107,13 +107,13 @@ func (v *onRecord) algorithms() []string {
 	})
 }
 
-func (v *onRecord) vouchesFor(key ssh.PublicKey, authority bool) bool {
+func (v *knownHostsVerifier) trusts(key ssh.PublicKey, authority bool) bool {
 	return slices.ContainsFunc(slices.Concat(v.entries, v.portless), func(e *hostEntry) bool {
 		return e.authority == authority && sameKey(e.key, key)
 	})
 }
 
-func (v *onRecord) verify(ctx context.Context, shown ssh.PublicKey) error {
+func (v *knownHostsVerifier) verify(ctx context.Context, shown ssh.PublicKey) error {
 	key := plainKey(shown)
 	cert, certified := shown.(*ssh.Certificate)
 	if err := v.checkRevoked(key); err != nil {
@@ -124,14 +124,14 @@ func (v *onRecord) verify(ctx context.Context, shown ssh.PublicKey) error {
 			return err
 		}
 	}
-	if v.vouchesFor(key, false) {
+	if v.trusts(key, false) {
 		return nil
 	}
-	if certified && v.vouchesFor(cert.SignatureKey, true) {
+	if certified && v.trusts(cert.SignatureKey, true) {
 		return v.checkCertificate(cert)
 	}
 	if !slices.ContainsFunc(v.entries, isHostKey) {
-		if err := v.learn(ctx, key); err != nil || v.vouchesFor(key, false) {
+		if err := v.learn(ctx, key); err != nil || v.trusts(key, false) {
 			return err
 		}
 	}
@@ -143,7 +143,7 @@ func (v *onRecord) verify(ctx context.Context, shown ssh.PublicKey) error {
 		ErrHostKey, v.name, describe(key), v.entries[i].source, v.name)
 }
 
-func (v *onRecord) checkRevoked(key ssh.PublicKey) error {
+func (v *knownHostsVerifier) checkRevoked(key ssh.PublicKey) error {
 	for _, file := range v.known {
 		if source := file.revokedAt(key); source != "" {
 			return fmt.Errorf("%w: %s is revoked at %s", ErrHostKey, describe(key), source)
@@ -152,9 +152,9 @@ func (v *onRecord) checkRevoked(key ssh.PublicKey) error {
 	return nil
 }
 
-func (v *onRecord) checkCertificate(cert *ssh.Certificate) error {
+func (v *knownHostsVerifier) checkCertificate(cert *ssh.Certificate) error {
 	if cert.CertType != ssh.HostCert {
-		return fmt.Errorf("%w: %s shows a user certificate", ErrHostKey, v.name)
+		return fmt.Errorf("%w: %s presents a user certificate", ErrHostKey, v.name)
 	}
 	if err := new(ssh.CertChecker).CheckCert(v.host, cert); err != nil {
 		return fmt.Errorf("%w: the certificate of %s: %w", ErrHostKey, v.name, err)
@@ -162,7 +162,7 @@ func (v *onRecord) checkCertificate(cert *ssh.Certificate) error {
 	return nil
 }
 
-func (v *onRecord) learn(ctx context.Context, key ssh.PublicKey) error {
+func (v *knownHostsVerifier) learn(ctx context.Context, key ssh.PublicKey) error {
 	file := v.known[0]
 	if v.strict {
 		return fmt.Errorf("%w: %s (%s) is not in %s and StrictHostKeyChecking is on; add it there or set hostKey",

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
-// pinned verifies by the file's hostKey.
+// pinned verifies a host's key against the hostKey in the cluster file.
 type pinned struct {
 	fingerprint string
 	keyType     string          // empty if only the fingerprint was given
@@ -29,8 +29,8 @@ func parsePin(pin string) (*pinned, error) {
 	return &pinned{fingerprint: ssh.FingerprintSHA256(key), keyType: key.Type()}, nil
 }
 
-// A fingerprint doesn't tell the key's type and a host shows one key for each
-// connection, so each handshake asks for the types that are left.
+// algorithms returns the algorithms to offer. A fingerprint doesn't show the key's type, and a host presents only
+// one key for each connection, so each handshake asks for the types that were not tried yet.
 func (p *pinned) algorithms() []string {
 	if p.keyType != "" {
 		return preferring(false, func(t string) bool { return t == p.keyType })
@@ -52,5 +52,5 @@ func (p *pinned) verify(_ context.Context, key ssh.PublicKey) error {
 }
 
 func (p *pinned) mismatch() error {
-	return fmt.Errorf("%w: the host shows %s, but hostKey is %s", ErrHostKey, describe(p.shown[0]), p.fingerprint)
+	return fmt.Errorf("%w: the host presents %s, but hostKey is %s", ErrHostKey, describe(p.shown[0]), p.fingerprint)
 }

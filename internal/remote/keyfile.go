@@ -11,7 +11,7 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
-// keyFile is a key on disk. Encrypted, or with its private half in an agent, it is locked.
+// keyFile is a key on disk. It is locked if it is encrypted, or if its private half is in an agent.
 type keyFile struct {
 	path   string
 	public ssh.PublicKey
@@ -32,7 +32,7 @@ func readPublicKey(path string) (ssh.PublicKey, error) {
 	return key, err
 }
 
-// load reads a private key, or a public one that stands for it.
+// load reads a private key, or a public key that identifies one.
 func (k *keyring) load(path string) (*keyFile, error) {
 	text, err := os.ReadFile(path)
 	if err != nil {
@@ -50,7 +50,7 @@ func (k *keyring) load(path string) (*keyFile, error) {
 	file.public, _ = readPublicKey(path + ".pub")
 	missing, encrypted := errors.AsType[*ssh.PassphraseMissingError](parseErr)
 	if !encrypted {
-		// A security key's file is of use only through the agent.
+		// A security key's file can be used only through the agent.
 		err := fmt.Errorf("cannot use the SSH key %s: %w; add it to ssh-agent or %s", path, parseErr, useOpenSSH)
 		if file.public == nil {
 			return nil, err
@@ -63,7 +63,7 @@ func (k *keyring) load(path string) (*keyFile, error) {
 		file.public = missing.PublicKey
 	}
 	if file.public == nil {
-		// An old PEM key hides its public half too.
+		// An old PEM key has its public half encrypted too.
 		if signer, err = file.unlock(); err != nil {
 			return nil, err
 		}
@@ -80,7 +80,7 @@ func (k *keyring) loadByPublic(path string, public ssh.PublicKey) *keyFile {
 		}
 	}
 	return &keyFile{path: path, public: public, locked: true, unlock: func() (ssh.Signer, error) {
-		return nil, fmt.Errorf("%s is a public key, and its private key is neither beside it nor in ssh-agent", path)
+		return nil, fmt.Errorf("%s is a public key, and its private key is neither next to it nor in ssh-agent", path)
 	}}
 }
 
@@ -101,13 +101,13 @@ func (k *keyring) decrypt(path string, text []byte) (ssh.Signer, error) {
 	return signer, nil
 }
 
-// lockedError is a server's wish for a signature by a key that is locked.
+// lockedError means that the server asked for a signature by a key that is locked.
 type lockedError struct{ file *keyFile }
 
 func (e *lockedError) Error() string { return e.file.path + " is locked" }
 
-// lockedSigner can be offered but not sign, so that a passphrase is asked only
-// for a key that the server takes.
+// lockedSigner offers a key but can't sign with it. That way, the user is asked for a passphrase only if the
+// server accepts the key.
 type lockedSigner struct {
 	public ssh.PublicKey
 	wanted func() error

@@ -41,7 +41,8 @@ type keyring struct {
 	public    memo.Map[ssh.PublicKey]
 	agents    memo.Map[[]ssh.Signer]
 	prompting sync.Mutex
-	// lastAccepted is offered early, as every refused key costs a round trip.
+	// lastAccepted is the key of the last successful login. It is offered early, because every refused key costs a
+	// round trip.
 	lastAccepted atomic.Pointer[ssh.PublicKey]
 }
 
@@ -53,8 +54,8 @@ type offer struct {
 	file   *keyFile
 }
 
-// offers returns the keys in the order to try them, and why others are missing.
-// Those in unlocked have been asked for by a server already.
+// offers returns the keys in the order to try them, and the reasons why others were skipped. unlocked holds the
+// keys that a server has asked for already.
 func (k *keyring) offers(id identity, unlocked map[*keyFile]ssh.Signer) (offers []offer, skipped []string, err error) {
 	var agentKeys []ssh.Signer
 	if !id.noAgent {
@@ -99,15 +100,15 @@ func (k *keyring) offers(id identity, unlocked map[*keyFile]ssh.Signer) (offers 
 	return offers, skipped, nil
 }
 
-// remember notes the last of the keys tried in a login that succeeded.
+// remember records which key a successful login used: the last one that it tried.
 func (k *keyring) remember(tried []offer) {
 	if len(tried) > 0 {
 		k.lastAccepted.Store(&tried[len(tried)-1].public)
 	}
 }
 
-// rank moves the keys that were named, in any form, to the front, and the
-// last accepted one to the front of its group.
+// rank sorts the keys. Those that the settings name come first, with their certificates. Within each of the two
+// groups, the last accepted key comes first.
 func (k *keyring) rank(all, fromFiles []offer, id identity) {
 	last := k.lastAccepted.Load()
 	rank := func(o offer) (rank int) {
@@ -122,7 +123,7 @@ func (k *keyring) rank(all, fromFiles []offer, id identity) {
 	slices.SortStableFunc(all, func(a, b offer) int { return rank(a) - rank(b) })
 }
 
-// parsed returns an agent's key as its real type, so that a certificate shows as one.
+// parsed returns an agent's key as its concrete type, so that a certificate can be recognized.
 func parsed(signer ssh.Signer) ssh.PublicKey {
 	if key, err := ssh.ParsePublicKey(signer.PublicKey().Marshal()); err == nil {
 		return key
@@ -166,7 +167,7 @@ func (k *keyring) withCertificates(keys []offer, paths []string) []offer {
 }
 
 func (k *keyring) listAgent(socket string) ([]ssh.Signer, error) {
-	ctx, cancel := bounded(k.life, k.timeout)
+	ctx, cancel := withTimeout(k.life, k.timeout)
 	defer cancel()
 	signers, err := await.Call(ctx, func() ([]ssh.Signer, error) {
 		client, err := k.openAgent(socket)
@@ -181,8 +182,8 @@ func (k *keyring) listAgent(socket string) ([]ssh.Signer, error) {
 	return signers, nil
 }
 
-// openAgent returns nil where there is none. rig's client finds Pageant and
-// the Windows pipe; elsewhere it takes no socket path and can't be closed.
+// openAgent connects to the agent, or returns nil if there is none. On Windows it uses rig's client, which finds
+// Pageant and the named pipe. On other systems that client takes no socket path and can't be closed.
 func (k *keyring) openAgent(socket string) (agent.Agent, error) {
 	if runtime.GOOS == "windows" {
 		return rigagent.NewClient()

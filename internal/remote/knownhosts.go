@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/hmac"
-	"crypto/sha1" //nolint:gosec // the format of hashed names prescribes it
+	"crypto/sha1" //nolint:gosec // the format of hashed names requires it
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -23,8 +23,8 @@ import (
 	"golang.org/x/crypto/ssh/knownhosts"
 )
 
-// knownHosts is one known_hosts file, indexed by name. x/crypto's reader scans
-// every line for every host, and can't take in lines that are added later.
+// knownHosts is one known_hosts file, indexed by name. x/crypto's reader is not used because it scans every line
+// for every host, and can't read lines that are added later.
 type knownHosts struct {
 	path string
 
@@ -32,14 +32,14 @@ type knownHosts struct {
 	byName map[string][]*hostEntry
 	wild   []wildEntry
 	hashed []hashedEntry
-	// revoked holds the source line by key. A revoked key is so for every host.
+	// revoked holds the source line of each revoked key. A revoked key is revoked for every host.
 	revoked map[string]string
-	// file, offset and lines say how far the reading has come.
+	// file, offset and lines record how much has been read.
 	file   fs.FileInfo
 	offset int64
 	lines  int
 
-	// writing is apart from mu so that lookups don't wait for another process's lock.
+	// writing is separate from mu, so that lookups don't wait for another process's lock.
 	writing sync.Mutex
 }
 
@@ -70,13 +70,13 @@ func loadKnownHosts(path string) (*knownHosts, error) {
 		return nil, fmt.Errorf("read known_hosts: %w", err)
 	}
 	defer func() { _ = f.Close() }()
-	_, err = k.catchUp(f)
+	_, err = k.readNewLines(f)
 	return k, err
 }
 
-// catchUp reads what was added to the file since the last call, and reports
-// whether its last line lacks a newline.
-func (k *knownHosts) catchUp(f *os.File) (unterminated bool, err error) {
+// readNewLines reads what was added to the file since the last call, and reports whether the last line lacks a
+// newline.
+func (k *knownHosts) readNewLines(f *os.File) (unterminated bool, err error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	info, err := f.Stat()
@@ -107,7 +107,7 @@ func (k *knownHosts) catchUp(f *os.File) (unterminated bool, err error) {
 	return unterminated, nil
 }
 
-// add skips a malformed line, as ssh does.
+// add indexes one line. It skips a malformed line, as ssh does.
 func (k *knownHosts) add(line []byte, source string) {
 	// ParseKnownHosts refuses a comment of several words.
 	fields := bytes.Fields(line)
@@ -140,7 +140,7 @@ func (k *knownHosts) add(line []byte, source string) {
 func (k *knownHosts) lookup(name string) []*hostEntry {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	// A hashed line stands for one name: once that is known, it joins the index.
+	// A hashed line matches one name. Once that name is known, the line moves to the index.
 	text, sum := []byte(name), make([]byte, 0, sha1.Size)
 	k.hashed = slices.DeleteFunc(k.hashed, func(e hashedEntry) bool {
 		e.mac.Reset()
@@ -167,8 +167,8 @@ func (k *knownHosts) revokedAt(key ssh.PublicKey) string {
 	return k.revoked[string(key.Marshal())]
 }
 
-// record appends a line for name, unless another connection or another run
-// was quicker. Either way a lookup finds a key for name afterwards.
+// record appends a line for name, unless another connection or another run has added one. In both cases, a lookup
+// finds a key for name afterwards.
 func (k *knownHosts) record(ctx context.Context, name string, key ssh.PublicKey, hashed bool) (err error) {
 	k.writing.Lock()
 	defer k.writing.Unlock()
@@ -187,7 +187,7 @@ func (k *knownHosts) record(ctx context.Context, name string, key ssh.PublicKey,
 	if err := os.MkdirAll(filepath.Dir(k.path), 0o700); err != nil {
 		return err
 	}
-	// On Windows a lock on the file itself would keep its readers out.
+	// Use a separate lock file, because on Windows a lock on the file itself would block its readers.
 	lock := flock.New(k.path + ".nodectl-lock")
 	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
 		return err
@@ -198,7 +198,7 @@ func (k *knownHosts) record(ctx context.Context, name string, key ssh.PublicKey,
 		return err
 	}
 	defer func() { err = errors.Join(err, f.Close()) }()
-	unterminated, err := k.catchUp(f)
+	unterminated, err := k.readNewLines(f)
 	if err != nil || slices.ContainsFunc(k.lookup(name), isHostKey) {
 		return err
 	}
@@ -211,7 +211,7 @@ func (k *knownHosts) record(ctx context.Context, name string, key ssh.PublicKey,
 	if _, err := f.Seek(0, io.SeekStart); err != nil {
 		return err
 	}
-	_, err = k.catchUp(f)
+	_, err = k.readNewLines(f)
 	return err
 }
 

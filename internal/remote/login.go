@@ -13,7 +13,7 @@ import (
 	"github.com/nodectl/nodectl/internal/await"
 )
 
-// dial logs in with the built-in client. The connection ends with the Dialer.
+// dial logs in with the built-in client. Closing the Dialer closes the connection.
 func (d *Dialer) dial(ctx context.Context, t *target) (*client, error) {
 	verifier, err := d.verifier(t.trust)
 	if err != nil {
@@ -34,7 +34,7 @@ func (d *Dialer) dial(ctx context.Context, t *target) (*client, error) {
 			})
 		}
 
-		// Typing a passphrase happens between attempts, outside any timeout.
+		// Ask for the passphrase between attempts, so that no timeout applies to typing it.
 		if locked, ok := errors.AsType[*lockedError](err); ok {
 			if unlocked[locked.file], err = locked.file.unlock(); err != nil {
 				return nil, err
@@ -56,7 +56,7 @@ func (d *Dialer) dial(ctx context.Context, t *target) (*client, error) {
 	}
 }
 
-// attempt is one TCP connection and one handshake, within one timeout.
+// attempt makes one TCP connection and one handshake, within one timeout.
 func (d *Dialer) attempt(ctx context.Context, l *login) (*client, error) {
 	dial := new(net.Dialer).DialContext
 	if l.via != nil {
@@ -66,7 +66,7 @@ func (d *Dialer) attempt(ctx context.Context, l *login) (*client, error) {
 		}
 		dial = bastion.forward
 	}
-	ctx, cancel := bounded(ctx, d.timeout)
+	ctx, cancel := withTimeout(ctx, d.timeout)
 	defer cancel()
 	c, err := await.Call(ctx, func() (*client, error) {
 		conn, err := dial(ctx, "tcp", l.addr())
@@ -77,13 +77,13 @@ func (d *Dialer) attempt(ctx context.Context, l *login) (*client, error) {
 			return nil, err
 		}
 		defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-		wire := &wire{Conn: conn}
-		sshClient, err := l.handshake(ctx, wire)
+		watched := &watchedConn{Conn: conn}
+		sshClient, err := l.handshake(ctx, watched)
 		if err != nil {
 			return nil, err
 		}
 		d.keys.remember(l.offers[:l.tried])
-		return newClient(d.life, sshClient, wire, d.timeout), nil
+		return newClient(d.life, sshClient, watched, d.timeout), nil
 	}, (*client).Close)
 	if err != nil {
 		return nil, fmt.Errorf("ssh %s: %w", l.target, err)
@@ -91,7 +91,8 @@ func (d *Dialer) attempt(ctx context.Context, l *login) (*client, error) {
 	return c, nil
 }
 
-// bastionError hides errDropped, which the bastion's own login has retried enough.
+// bastionError is a failure to log in to a bastion. It hides errDropped, because that login has been retried
+// already.
 type bastionError struct{ err error }
 
 func (e *bastionError) Error() string { return "bastion: " + e.err.Error() }
@@ -100,8 +101,8 @@ func (e *bastionError) Is(target error) bool {
 	return !errors.Is(target, errDropped) && errors.Is(e.err, target)
 }
 
-// bastion returns the one connection to t, made anew once it has ended. A
-// failure stands for one timeout, so that the hosts behind don't each repeat it.
+// bastion returns the shared connection to t, and reconnects if it has ended. A failure is cached for one timeout,
+// so that the hosts behind the bastion don't each repeat it.
 func (d *Dialer) bastion(t *target) (*client, error) {
 	id := t.id()
 	return d.bastions.Get(id, func() (*client, error) {

@@ -35,7 +35,7 @@ func TestKeyPathBeatsTenWrongAgentKeys(t *testing.T) {
 	require.NoError(t, try(t, s, withKey(s.SSH(0), s.KeyPath+".pub"), agent), "the private key is in the agent")
 	require.Zero(t, logged(s, "Failed publickey"))
 
-	require.ErrorContains(t, try(t, s, withKey(s.SSH(0), s.KeyPath+".pub")), "neither beside it nor in ssh-agent")
+	require.ErrorContains(t, try(t, s, withKey(s.SSH(0), s.KeyPath+".pub")), "neither next to it nor in ssh-agent")
 	err := try(t, s, withKey(s.SSH(0), ""), agent)
 	require.ErrorIs(t, err, remote.ErrLogin)
 	require.ErrorContains(t, err, "name the right key with keyPath")

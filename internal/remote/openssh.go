@@ -25,16 +25,15 @@ import (
 const (
 	// sshFailed is ssh's exit status for its own failures.
 	sshFailed = 255
-	// masterIdle is how long a control master outlives a run that was killed.
+	// masterIdle is how many seconds a control master keeps running after nodectl is killed.
 	masterIdle = "60"
 )
 
-// openSSH is the transport through the system's ssh. rig runs the commands.
-// The control master is started here, as rig's takes over the terminal and
-// can't be cancelled.
+// openSSH is the transport that uses the system's ssh. rig runs the commands. The control master is started here,
+// because rig's takes over the terminal and can't be cancelled.
 type openSSH struct {
 	host config.OpenSSH
-	// options has lower-case keys, since ssh takes the first of two spellings.
+	// options has lower-case keys, because ssh would use only the first of two spellings.
 	options rig.OpenSSHOptions
 	// controlDir holds the socket of a master that Close has to stop.
 	controlDir string
@@ -53,8 +52,8 @@ func (d *Dialer) startOpenSSH(ctx context.Context, host config.OpenSSH) (*openSS
 	}
 	o := &openSSH{host: host, options: d.openSSHOptions(host)}
 	_, err := retryDrops(ctx, d, func() (struct{}, error) {
-		// ssh's own timeout comes first and says more. This one is for a proxy that hangs.
-		ctx, cancel := bounded(ctx, d.timeout+time.Second)
+		// ssh's own timeout expires first and gives a better message. This one is for a proxy that hangs.
+		ctx, cancel := withTimeout(ctx, d.timeout+time.Second)
 		defer cancel()
 		return struct{}{}, o.login(ctx)
 	})
@@ -84,7 +83,7 @@ func (d *Dialer) openSSHOptions(host config.OpenSSH) rig.OpenSSHOptions {
 	return options
 }
 
-// command returns an ssh with the host's settings, which flags overrule.
+// command returns an ssh command with the host's settings. flags override them.
 func (o *openSSH) command(ctx context.Context, flags ...string) *osexec.Cmd {
 	args := slices.Concat(flags, o.options.ToArgs())
 	for _, flag := range [][]string{{"-i", o.host.KeyPath}, {"-F", o.host.ConfigPath}, {"-l", o.host.User}} {
@@ -120,7 +119,7 @@ func (o *openSSH) login(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		// "no" would accept a changed key, and "ask" has nobody to ask.
+		// "no" would accept a changed key, and "ask" needs a terminal.
 		if strict := settings["stricthostkeychecking"]; strict != "true" && strict != "yes" {
 			o.options["stricthostkeychecking"] = "accept-new"
 		}
@@ -130,7 +129,8 @@ func (o *openSSH) login(ctx context.Context) error {
 			cmd.Args = append(cmd.Args, "exit")
 			return runSSH(ctx, cmd)
 		}
-		// The user's own master is the way in where a login takes a second factor.
+		// Use the user's own control master if there is one. A login that needs a second factor works only that
+		// way.
 		if settings["controlpath"] != "" && o.command(ctx, "-O", "check").Run() == nil {
 			return nil
 		}
@@ -139,11 +139,12 @@ func (o *openSSH) login(ctx context.Context) error {
 		}
 		o.options["controlpath"] = filepath.Join(o.controlDir, "s")
 	}
-	// Without -v, a master that persists discards what its jump host or proxy says.
+	// Without -v, a persistent master discards the messages of its jump host or proxy.
 	return runSSH(ctx, o.command(ctx, "-v", "-f", "-N", "-o", "ControlMaster=yes", "-o", "ControlPersist="+masterIdle))
 }
 
-// makeControlDir avoids $TMPDIR, which may be too long for a socket's path.
+// makeControlDir creates the directory for a control socket. It prefers /tmp, because $TMPDIR may be too long for
+// a socket's path.
 func makeControlDir() (string, error) {
 	if dir, err := os.MkdirTemp("/tmp", "nodectl-"); err == nil {
 		return dir, nil
@@ -157,7 +158,7 @@ func (o *openSSH) Close() {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
-	// With no config to read, no Match exec runs again.
+	// Read no config, so that no Match exec runs again.
 	_ = osexec.CommandContext(ctx, "ssh", "-F", os.DevNull, "-S", filepath.Join(o.controlDir, "s"), "-O", "exit", "master").Run()
 	_ = os.RemoveAll(o.controlDir)
 }
@@ -165,7 +166,7 @@ func (o *openSSH) Close() {
 func (o *openSSH) ExecStreams(cmd string, stdin io.ReadCloser, stdout, stderr io.Writer, opts ...exec.Option) (exec.Waiter, error) {
 	runner := &rig.OpenSSH{
 		Address: o.host.Address, KeyPath: &o.host.KeyPath, ConfigPath: &o.host.ConfigPath, Options: o.options,
-		DisableMultiplexing: true, // rig's own; the options name the master
+		DisableMultiplexing: true, // Turn off rig's own master; the options name ours.
 	}
 	if o.host.User != "" {
 		runner.User = &o.host.User

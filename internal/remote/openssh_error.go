@@ -10,8 +10,8 @@ import (
 	"strings"
 )
 
-// runSSH runs ssh to its end. Its stderr is a file, as a master that goes into
-// the background would keep a pipe open.
+// runSSH runs ssh and waits for it. Its stderr goes to a file, because a master that moves to the background would
+// keep a pipe open.
 func runSSH(ctx context.Context, cmd *osexec.Cmd) error {
 	stderr, err := os.CreateTemp("", "nodectl-ssh-")
 	if err != nil {
@@ -29,25 +29,25 @@ func runSSH(ctx context.Context, cmd *osexec.Cmd) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	said, err := os.ReadFile(stderr.Name())
+	output, err := os.ReadFile(stderr.Name())
 	if err != nil {
 		return err
 	}
-	return explainSSH(string(said))
+	return explainSSH(string(output))
 }
 
-// sshChatter matches the lines that ssh prints only when it is verbose.
-var sshChatter = regexp.MustCompile(`(?m)^(debug\d|OpenSSH_|Authenticated to |Transferred: |Bytes per second).*$`)
+// verboseLines matches the lines that ssh prints only when it is verbose.
+var verboseLines = regexp.MustCompile(`(?m)^(debug\d|OpenSSH_|Authenticated to |Transferred: |Bytes per second).*$`)
 
-// explainSSH gives a failure its kind, by ssh's verbose output, which is never translated.
+// explainSSH classifies a failure by ssh's verbose output, which is never translated.
 func explainSSH(verbose string) error {
-	said := sshChatter.ReplaceAllString(verbose, "")
+	output := verboseLines.ReplaceAllString(verbose, "")
 	has := func(texts ...string) bool {
-		return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(said, text) })
+		return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(output, text) })
 	}
-	// Each ssh on the way, a jump host's too, logs both halves of its greeting.
-	greeted, answered := strings.Count(verbose, "Local version string"), strings.Count(verbose, "Remote protocol version")
-	proxyFailed := has("open failed") || greeted == 1 && has("UNKNOWN port")
+	// Each ssh process, including a jump host's, logs the version that it sent and the version that it received.
+	sent, received := strings.Count(verbose, "Local version string"), strings.Count(verbose, "Remote protocol version")
+	proxyFailed := has("open failed") || sent == 1 && has("UNKNOWN port")
 	kind := errors.New("ssh failed")
 	switch {
 	case has("Host key verification failed"):
@@ -56,8 +56,8 @@ func explainSSH(verbose string) error {
 		kind = ErrLogin
 	case has("timed out"):
 		kind = ErrTimeout
-	case greeted > answered && !proxyFailed:
+	case sent > received && !proxyFailed:
 		kind = errDropped
 	}
-	return withOutput(kind, said)
+	return withOutput(kind, output)
 }

@@ -14,13 +14,13 @@ import (
 func (o *openSSH) DialContext(ctx context.Context, _, addr string) (net.Conn, error) {
 	conn, err := o.forward(ctx, addr)
 	if err != nil && o.options["controlpath"] != "none" {
-		// A master doesn't pass on why the server refused.
+		// Try again without the master, which doesn't report why the server refused.
 		return o.forward(ctx, addr, "-o", "ControlPath=none")
 	}
 	return conn, err
 }
 
-// forward runs ssh -W. Only its debug output tells when the channel is open.
+// forward opens a TCP connection with ssh -W. Only ssh's debug output shows when the channel is open.
 func (o *openSSH) forward(ctx context.Context, addr string, flags ...string) (net.Conn, error) {
 	life, kill := context.WithCancel(context.Background())
 	defer context.AfterFunc(ctx, kill)()
@@ -33,25 +33,25 @@ func (o *openSSH) forward(ctx context.Context, addr string, flags ...string) (ne
 		return nil, err
 	}
 	stream := &sshStream{stdout, stdin, cmd, kill}
-	var said tail
+	var output tail
 	for lines := bufio.NewScanner(stderr); lines.Scan(); {
 		switch line := lines.Text(); {
 		case strings.Contains(line, ": open confirm") || strings.Contains(line, "master session id"):
 			go func() { _, _ = io.Copy(io.Discard, stderr) }()
 			return withDeadlines(stream), nil
 		case !strings.HasPrefix(line, "debug"):
-			_, _ = fmt.Fprintln(&said, line)
+			_, _ = fmt.Fprintln(&output, line)
 		}
 	}
 	_ = stream.Close()
-	if _, why, ok := strings.Cut(said.String(), "open failed: "); ok {
+	if _, why, ok := strings.Cut(output.String(), "open failed: "); ok {
 		if strings.HasPrefix(why, "administratively prohibited") {
 			return nil, forwardingDenied(addr)
 		}
 		why, _, _ = strings.Cut(why, "\n")
 		return nil, errors.New(why)
 	}
-	return nil, explainSSH(said.String())
+	return nil, explainSSH(output.String())
 }
 
 type sshStream struct {

@@ -30,7 +30,7 @@ func (t *tail) String() string {
 	return string(t.kept)
 }
 
-// stdout collects what a script prints, without the login noise before it.
+// stdout collects what a script prints, without the login output before it.
 type stdout struct {
 	started   chan struct{} // closed at the start mark
 	firstLine chan struct{} // closed at the first newline after it
@@ -60,7 +60,7 @@ func (s *stdout) Write(p []byte) (int, error) {
 	if bytes.IndexByte(data, '\n') >= 0 {
 		s.sawLine()
 	}
-	// The excess is dropped, not refused: that would kill the script halfway.
+	// Drop the excess output. Returning an error would kill the script halfway.
 	room := maxStdout - len(s.data)
 	s.overflow = s.overflow || len(data) > room
 	s.data = append(s.data, data[:min(len(data), room)]...)

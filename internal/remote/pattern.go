@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// patterns is an OpenSSH pattern list: * and ? are wildcards, and a match of a
-// pattern that starts with ! overrules the others.
+// patterns is an OpenSSH pattern list. * and ? are wildcards. If a pattern that starts with ! matches, the list
+// does not match.
 type patterns []pattern
 
 type pattern struct {
@@ -28,7 +28,7 @@ func parsePatterns(words []string) patterns {
 	return list
 }
 
-// match takes a name in lower case.
+// match reports whether the list matches a name, which must be in lower case.
 func (ps patterns) match(name string) bool {
 	found := false
 	for _, p := range ps {

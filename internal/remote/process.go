@@ -32,8 +32,8 @@ func (*localhost) Close() {}
 // process is a child that rig started.
 type process struct{ cmd *osexec.Cmd }
 
-// startProcess hands the child a real pipe. With any other reader, Wait would
-// not return before stdin has ended, even if the child has.
+// startProcess starts a child process with an OS pipe as its stdin. With any other reader, Wait would block until
+// stdin ends, even after the child has exited.
 func startProcess(stdin io.ReadCloser, start func(pipe *os.File) (exec.Waiter, error)) (process, error) {
 	r, w, err := os.Pipe()
 	if err != nil {
@@ -68,7 +68,7 @@ func (p process) Wait() error {
 	return &ExitError{Code: exit.ExitCode()}
 }
 
-// Close asks the child to end. Windows has no way to ask.
+// Close sends SIGTERM to the child. On Windows, which has no such signal, it kills the child.
 func (p process) Close() error {
 	if p.cmd.Process.Signal(syscall.SIGTERM) == nil {
 		return nil

@@ -6,9 +6,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// ackNow sends the ACK that the kernel would delay. Until a session starts,
-// sshd holds a small packet back while the last is unacknowledged, which
-// otherwise stalls a login for 40 ms at a time.
+// ackNow sends the TCP ACK that the kernel would delay. Until a session starts, sshd holds back a small packet
+// while the previous one is unacknowledged, which would stall a login for 40 ms each time.
 func ackNow(conn net.Conn) {
 	tcp, ok := conn.(*net.TCPConn)
 	if !ok {

@@ -40,7 +40,7 @@ func (c *Conn) start(ctx context.Context, cmd Command, keepOpen bool) (*session,
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
-	ctx, cancel := bounded(ctx, c.timeout)
+	ctx, cancel := withTimeout(ctx, c.timeout)
 	defer cancel()
 
 	input, stdin := io.Pipe()

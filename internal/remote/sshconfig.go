@@ -17,21 +17,20 @@ const (
 	maxIncludeDepth = 16
 )
 
-// sshConfig is the user's and the system's ssh_config, in that order. The
-// parser that rig uses discards a whole file for one Match that it doesn't
-// know, and most distributions ship one.
+// sshConfig holds the user's and the system's ssh_config, in that order. rig's parser is not used because it
+// discards a whole file that has one Match it doesn't know, and most Linux distributions ship such a file.
 type sshConfig struct {
 	home, localUser string
 	blocks          []*block
 }
 
-// block is a run of settings under one Host or Match line.
+// block holds the settings under one Host or Match line.
 type block struct {
 	conditions []condition // its own, and those around the Include that led to it
 	settings   []setting
 }
 
-// condition is one criterion of a Match line. A Host line is originalhost.
+// condition is one criterion of a Match line. A Host line has the criterion originalhost.
 type condition struct {
 	criterion string
 	negated   bool

@@ -27,9 +27,8 @@ func (h hostSettings) hostName(alias string) string {
 	return strings.ToLower(strings.ReplaceAll(cmp.Or(h.first("hostname"), alias), "%h", alias))
 }
 
-// lookup returns the settings that apply, and those that might: they are under
-// a criterion, such as Match exec, that only ssh can decide.
-// The host's own options come first, as ssh's -o options do.
+// lookup returns the settings that apply to a host, and those that might apply. The latter are under a criterion,
+// such as Match exec, that only ssh can evaluate. The host's own options come first, as ssh's -o options do.
 func (c *sshConfig) lookup(host config.SSH, alias, defaultLogin string) (found hostSettings, undecided []setting) {
 	found, alias = hostSettings{}, strings.ToLower(alias)
 	for keyword, text := range host.Options {

@@ -45,7 +45,8 @@ func (x *expander) paths(settings []setting) []string {
 	return paths
 }
 
-// firstPaths is for keywords of which only the first line counts.
+// firstPaths expands the first setting only, or the defaults if there is none. For some keywords only the first
+// line counts.
 func (x *expander) firstPaths(settings []setting, defaults ...string) []string {
 	if settings == nil {
 		settings = []setting{{values: defaults}}
@@ -95,7 +96,7 @@ func (x *expander) trust(host config.SSH, found hostSettings, t *target) trust {
 		host:   cmp.Or(alias, t.host),
 		files:  append(files, x.firstPaths(found["globalknownhostsfile"], "/etc/ssh/ssh_known_hosts")...),
 		strict: found.is("stricthostkeychecking", "yes", "true"),
-		// Hashed names can't be indexed, so a distribution's default isn't reason enough.
+		// Hashed names are slow to look up, so only the user's own setting turns them on.
 		hash: found.is("hashknownhosts", "yes", "true") && !found["hashknownhosts"][0].system,
 	}
 }

@@ -19,7 +19,7 @@ const (
 // target is a host for the built-in client, with ssh_config applied.
 type target struct {
 	host, port, user string
-	// declared is set where host is the address of a host in the cluster file, which messages name already.
+	// declared is set if host is an address from the cluster file. Messages already name that address.
 	declared bool
 	via      *target
 	identity identity
@@ -28,7 +28,8 @@ type target struct {
 
 func (t *target) addr() string { return net.JoinHostPort(t.host, t.port) }
 
-// String leaves out a declared address, so that hosts which fail alike can be reported together.
+// String describes the target for messages. It leaves out a declared address, so that hosts with the same failure
+// can be reported together.
 func (t *target) String() string {
 	switch {
 	case !t.declared:
@@ -39,7 +40,7 @@ func (t *target) String() string {
 	return "as " + t.user
 }
 
-// id is equal for targets that can share a connection.
+// id returns a key that is equal for targets that can share a connection.
 func (t *target) id() string {
 	if t == nil {
 		return ""
@@ -47,11 +48,11 @@ func (t *target) id() string {
 	return fmt.Sprint(t.via.id(), " ", t.user, "@", t.addr(), t.identity, t.trust)
 }
 
-// resolve fills in what the cluster file leaves open. via, if set, is the
-// previous hop of a ProxyJump list.
+// resolve completes a host's settings from ssh_config and the defaults. via, if set, is the previous hop of a
+// ProxyJump list.
 func (d *Dialer) resolve(host config.SSH, defaultUser string, via *target, hops int) (*target, error) {
 	if hops > maxHops {
-		return nil, fmt.Errorf("more than %d bastions on the way; is there a ProxyJump loop in ssh_config?", maxHops)
+		return nil, fmt.Errorf("more than %d bastions in a row; is there a ProxyJump loop in ssh_config?", maxHops)
 	}
 	cfg, err := d.sshConfig()
 	if err != nil {

@@ -8,8 +8,8 @@ import (
 	"github.com/nodectl/nodectl/internal/await"
 )
 
-// within returns a context that ends with ctx or with life. Its cause is never
-// ctx's own, which in a group of goroutines would be another host's failure.
+// within returns a context that ends when ctx or life ends. It never takes over the cause of ctx, because in a
+// group of goroutines that cause would be another host's failure.
 func within(ctx, life context.Context) (context.Context, context.CancelFunc) {
 	joint, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
 	if ctx.Err() != nil {
@@ -27,8 +27,8 @@ func within(ctx, life context.Context) (context.Context, context.CancelFunc) {
 	}
 }
 
-// bounded returns a ctx that ends with [ErrTimeout].
-func bounded(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
+// withTimeout returns a context that ends with [ErrTimeout] after the timeout.
+func withTimeout(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
 	return context.WithTimeoutCause(ctx, timeout, timedOut(timeout))
 }
 
@@ -36,7 +36,8 @@ func timedOut(timeout time.Duration) error {
 	return fmt.Errorf("%w within %s", ErrTimeout, timeout)
 }
 
-// retry repeats call for as long as again says so. Its pauses grow long enough for a crowded sshd to clear.
+// retry repeats call while again returns true for its error. The pauses grow long enough for an overloaded sshd to
+// recover.
 func retry[T any](ctx context.Context, call func() (T, error), again func(error) bool) (T, error) {
 	for backoff := (await.Backoff{Next: 40 * time.Millisecond, Longest: 1500 * time.Millisecond}); ; {
 		value, err := call()

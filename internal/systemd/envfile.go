@@ -2,7 +2,7 @@ package systemd
 
 import "strings"
 
-// span is where a setting stands in its file, without the line's end.
+// span is the position of a setting in its file, without the line break.
 type span struct{ start, end int }
 
 func (s span) replace(text, with string) string { return text[:s.start] + with + text[s.end:] }
@@ -36,10 +36,10 @@ func parseEnvFile(text string) []assignment {
 	return assignments
 }
 
-// parseValue reads quoted parts and then, from the first byte outside quotes, the rest of the line.
+// parseValue reads a value: first any quoted parts, and then, from the first unquoted byte, the rest of the line.
 func parseValue(text string, at int) (value string, end int) {
 	var read []byte
-	kept := 0 // Bytes up to here are safe from the trimming of trailing spaces.
+	kept := 0 // Trailing spaces are trimmed only after this many bytes.
 	bare := false
 	for ; at < len(text) && text[at] != '\n' && text[at] != '\r'; at++ {
 		switch c := text[at]; {

@@ -12,13 +12,13 @@ type File struct {
 	Path, Text string
 }
 
-// Service is the files that make up a service.
+// Service holds the files that define a service.
 type Service struct {
 	// Units are the unit file and then its drop-ins, in the order in which they apply.
 	Units []File
 	// EnvFiles are its EnvironmentFiles, in order.
 	EnvFiles []File
-	// Hostname is what %H stands for.
+	// Hostname is the value of %H.
 	Hostname string
 }
 
@@ -51,7 +51,7 @@ func (s Service) settings(key string) []setting {
 	return found
 }
 
-// logicalLine joins a line with those that continue it, leaving out comments.
+// logicalLine joins a line with its continuation lines, and leaves out comments.
 func logicalLine(text string, at int) (line string, where span, next int) {
 	var joined strings.Builder
 	where = span{at, at}
@@ -74,7 +74,7 @@ func logicalLine(text string, at int) (line string, where span, next int) {
 	return strings.Trim(joined.String(), spaces), where, at
 }
 
-// Environment returns the service's variables. Those from files win.
+// Environment returns the service's variables. Those from EnvironmentFiles override those from units.
 func (s Service) Environment() map[string]string {
 	environment := map[string]string{}
 	for _, line := range s.settings("Environment") {
@@ -132,7 +132,7 @@ func (s Service) specifiers(word string) string {
 	return strings.NewReplacer("%%", "%", "%H", s.Hostname, "%l", short).Replace(word)
 }
 
-// WithExecStart returns the service with other words in its command. It must have one.
+// WithExecStart returns the service with a new command. The service must already have an ExecStart.
 func (s Service) WithExecStart(words []string) Service {
 	lines := s.settings("ExecStart")
 	last := lines[len(lines)-1]
@@ -155,10 +155,10 @@ func (s Service) With(edited File) Service {
 // Files returns the unit files and then the environment files.
 func (s Service) Files() []File { return slices.Concat(s.Units, s.EnvFiles) }
 
-// ExecStartLine writes the setting for a command.
+// ExecStartLine returns the ExecStart setting for a command.
 func ExecStartLine(words []string) string { return "ExecStart=" + joinCommand(words) }
 
-// EnvironmentDropIn writes a drop-in that sets the variables.
+// EnvironmentDropIn returns the text of a drop-in that sets the variables.
 func EnvironmentDropIn(environment map[string]string) string {
 	var text strings.Builder
 	text.WriteString("[Service]\n")

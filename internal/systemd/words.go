@@ -1,6 +1,5 @@
-// Package systemd reads and edits unit and environment files by systemd's own
-// rules. An edit replaces one setting and leaves every other byte as it is,
-// which a parser that writes the whole file again can't promise.
+// Package systemd reads and edits unit files and environment files by systemd's own rules. An edit replaces one
+// setting and keeps every other byte. A parser that rewrites the whole file can't guarantee that.
 package systemd
 
 import (
@@ -10,8 +9,8 @@ import (
 
 const spaces = " \t\n\r"
 
-// split breaks text into words at spaces outside quotes. In a unit file a
-// backslash starts a C escape; in a variable's value it only protects the next byte.
+// split splits text into words at spaces outside quotes. In a unit file, a backslash starts a C escape. In a
+// variable's value, it only escapes the next byte.
 func split(text string, cEscapes bool) []string {
 	var words []string
 	var word strings.Builder
@@ -44,7 +43,7 @@ func split(text string, cEscapes bool) []string {
 	return words
 }
 
-// unescape writes the escape that text starts with, after its backslash, and returns the rest.
+// unescape decodes one escape sequence into word, and returns the remaining text. text starts after the backslash.
 func unescape(word *strings.Builder, text string, cEscapes bool) string {
 	switch c := text[0]; {
 	case !cEscapes || c == '"' || c == '\'':
@@ -67,7 +66,7 @@ func unescape(word *strings.Builder, text string, cEscapes bool) string {
 	return text[min(len(text), 9)-len(rest):]
 }
 
-// SplitVariable breaks a value into words, as $NAME does on a command line.
+// SplitVariable splits a value into words, as $NAME does on a command line.
 func SplitVariable(value string) []string { return split(value, false) }
 
 // JoinVariable is the reverse of SplitVariable.

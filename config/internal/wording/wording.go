@@ -8,14 +8,14 @@ import (
 )
 
 const (
-	// nameRule describes a valid name or value of a label.
+	// NameRule describes a valid name or value of a label.
 	NameRule = "letters, digits, '-', '_' and '.', with a letter or digit at each end"
-	// curlyQuotes are the quotes that word processors put in place of straight ones.
+	// CurlyQuotes are the quotes that word processors put in place of straight ones.
 	CurlyQuotes = "“”„‘’"
 )
 
-// quoteKey quotes a key for a message. A slip of punctuation turns a whole
-// NAME=secret into a key, so what follows the name is left out.
+// QuoteKey quotes a key for a message, up to its first separator. A typing mistake can turn a whole NAME=secret
+// into a key, so the rest is left out.
 func QuoteKey(key string) string {
 	if i := strings.IndexAny(key, "=: "); i >= 0 {
 		key = key[:i+1] + "..."
@@ -23,6 +23,7 @@ func QuoteKey(key string) string {
 	return Quote(key)
 }
 
+// Quote quotes text for a message, and shortens it if it is long.
 func Quote(text string) string {
 	const longest = 320
 	if len(text) > longest {

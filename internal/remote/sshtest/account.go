@@ -25,7 +25,7 @@ type Account struct {
 
 const accountID = 54321
 
-// isolate returns the start of a command line that runs the rest where the account exists.
+// isolate returns a command prefix that runs a command in the namespace where the account exists.
 func (s *Server) isolate(a Account) []string {
 	t := s.t
 	if os.Geteuid() != 0 || exec.Command("unshare", "--mount", "true").Run() != nil {

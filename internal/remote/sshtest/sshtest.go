@@ -25,11 +25,11 @@ const sshd = "/usr/sbin/sshd"
 
 // Config says how a server differs from a stock sshd.
 type Config struct {
-	// Lines go first in sshd_config, where they overrule the rest.
+	// Lines go first in sshd_config, where they override the rest.
 	Lines []string
 	// HostKeys are private key files. The default is a new ed25519 key and a new ECDSA key.
 	HostKeys []string
-	// Account, if set, is who logs in instead of the current user. It needs root.
+	// Account, if set, is the user who logs in instead of the current one. It needs root.
 	Account *Account
 }
 
@@ -123,13 +123,13 @@ func (s *Server) OpenSSH(n int) config.Transport {
 	}}
 }
 
-// Environ is the client's environment.
+// Environ returns the client's environment.
 func (s *Server) Environ() config.Environ { return config.Environ{"HOME": s.ClientHome} }
 
-// SSHConfig is the path of the client's ssh_config, which starts out empty.
+// SSHConfig returns the path of the client's ssh_config, which is empty at first.
 func (s *Server) SSHConfig() string { return filepath.Join(s.ClientHome, ".ssh", "config") }
 
-// KnownHosts is the path of the client's known_hosts, which starts out missing.
+// KnownHosts returns the path of the client's known_hosts, which does not exist at first.
 func (s *Server) KnownHosts() string { return filepath.Join(s.ClientHome, ".ssh", "known_hosts") }
 
 // Authorize makes key the only one that may log in.

@@ -21,7 +21,7 @@ func (b *bench) limits(ctx context.Context) error {
 		{"keys", "x-a: {" + strings.Repeat("a,", 2_999_000) + "}", ""},
 		{"maps", object + "[" + strings.Repeat("{a},", 1_499_000) + "]", ""},
 		{"hosts", hostsFile(120_000), ""},
-		{"aliased hosts", "x-a: &a {ssh: {address: a}}\nspec: {hosts: [" + strings.Repeat("*a,", 999_000) + "]}", "stopped after"},
+		{"aliased hosts", "x-a: &a {ssh: {address: a}}\nspec: {hosts: [" + strings.Repeat("*a,", 999_000) + "]}", "has the address of"},
 		{"merges", merging(4950), ""},
 		{"text", object + strings.Repeat("a", 63<<20), ""},
 	} {
