@@ -45,8 +45,8 @@ func (i Init) spec(h *Host) Spec {
 		lines = append(lines, line(Add, "restore it from %s", i.Backup))
 	}
 	if len(i.unseen) > 0 {
-		lines = append(lines, line("", "not checked, and maybe still in an earlier cluster: %s", i.unseen).
-			asking("starts a new cluster on %s, although some hosts were not checked"))
+		lines = append(lines, line("", "may still be in an earlier cluster: %s", i.unseen).
+			asking("starts a new cluster on %s, although other hosts may still be in an earlier one"))
 	}
 	return Spec{Kind: "init", Main: true, Lines: append(lines, h.installLines()...), Unasked: true, Starts: true, Essential: true}
 }
@@ -89,19 +89,22 @@ func (b *builder) needsInstall(host *Host) bool {
 	return b.provisions() && !host.Reset && host.Facts.Known() && !host.isMember()
 }
 
+func (h *Host) mayBeInCluster() bool { return !h.Facts.Known() || h.Facts.State > HalfInitialised }
+
 // firstController returns the controller that starts a new cluster. It is nil unless every controller is known to be in none.
 func (b *builder) firstController() *Host {
-	mayBeInOne := func(h *Host) bool { return !h.Facts.Known() || h.Facts.State > HalfInitialised }
 	candidates := b.controllers.Where(b.needsInstall)
-	if len(candidates) == 0 || b.controllers.Any(mayBeInOne) {
+	if len(candidates) == 0 || b.controllers.Any((*Host).mayBeInCluster) {
 		return nil
 	}
 	first := slices.MaxFunc(candidates, func(x, y *Host) int { return cmp.Compare(x.Facts.State, y.Facts.State) })
-	switch {
+	switch members := b.all.Where((*Host).isMember); {
 	case b.snapshot.NodesErr == nil:
 		b.Refuse("", errors.New("no controller in the file is in a cluster, but the kubeconfig reaches one: leave the kubeconfig out to start a new cluster, or list that cluster's controllers"))
 	case !slices.Contains(b.Hosts, first):
 		b.Refuse(HostSubject(first.Host), errors.New("there is no cluster yet, and --limit leaves out the controller that would start it"))
+	case len(members) > 0:
+		b.Refuse("", fmt.Errorf("no new cluster is started, because one still has %s", members))
 	}
 	return first
 }
@@ -120,7 +123,7 @@ func (b *builder) planInstall(host *Host) error {
 	b.planStage(host)
 	phase, task := host.byRole(JoinControllers, JoinNodes), Task(Join{resumes: host.Facts.State != Empty && !Has[Clear](host)})
 	if host == b.first {
-		phase, task = Initialise, Init{b.Backup, b.all.Where(func(h *Host) bool { return !h.Facts.Known() })}
+		phase, task = Initialise, Init{b.Backup, b.all.Where((*Host).mayBeInCluster)}
 	}
 	host.hook(phase, "install.before", host.Hooks.Install.Before)
 	host.add(phase, task)
@@ -137,7 +140,7 @@ func (b *builder) planClear(host *Host) (err error) {
 			return err
 		}
 	}
-	if b.first == nil && (step.Wipe || host.isController() && facts.State == Empty) {
+	if step.Wipe || host.isController() && facts.State == Empty {
 		step.Member, err = b.leavingMember(host)
 	}
 	if err == nil && (step.Wipe || step.Member != nil) {

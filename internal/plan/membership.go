@@ -50,8 +50,11 @@ func (b *builder) hostOf(member EtcdMember) *Host {
 // It goes by what etcd says, and refuses where the file disagrees.
 func (b *builder) leavingMember(host *Host) (*EtcdMember, error) {
 	etcd := b.snapshot.Etcd
+	if b.first != nil {
+		return nil, nil // There is no cluster yet.
+	}
 	if etcd.Err != nil && host.isController() {
-		b.Refused = true
+		b.Refused = b.Refused || host.isMember()
 		return nil, etcd.Err
 	}
 	at := slices.IndexFunc(etcd.Members, func(m EtcdMember) bool { return b.hostOf(m) == host })

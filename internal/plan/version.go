@@ -77,19 +77,21 @@ func (b *builder) checkControlPlaneLeads() {
 	const staysBehind = "this controller would stay at %s, behind the hosts in this run: upgrade it first"
 	upgrading := b.Hosts.Any(Has[Upgrade])
 	workersMove := b.Hosts.Any(func(h *Host) bool { return Has[Join](h) || Has[Upgrade](h) && !h.isController() })
-	for _, host := range b.controllers {
-		if host.Reset || Has[Upgrade](host) || b.needsInstall(host) || !host.Reachable() {
+	for _, host := range b.all {
+		unreachable := host.isController() && host.Reachable() && !host.Reset && !host.Facts.Known()
+		if Has[Upgrade](host) || Has[Remove](host) || !unreachable && !host.RunsControlPlane() {
 			continue
 		}
 		switch behind, _ := b.needsUpgrade(host); {
-		case upgrading && !host.Facts.Known():
+		case upgrading && unreachable:
 			b.refuseHost(host, errors.New("an upgrade needs every controller, and this one didn't answer"))
 		case workersMove && behind:
 			b.refuseHost(host, fmt.Errorf(staysBehind, host.Running()))
 		}
 	}
 	for _, node := range b.snapshot.Nodes {
-		if host := b.owners[node.Name]; isControlPlane(node) && workersMove && b.behind(node) && (host == nil || !host.Reachable() && !host.Reset) {
+		host := b.owners[node.Name]
+		if unseen := host == nil || !host.Facts.Known() && !Has[Remove](host); unseen && isControlPlane(node) && workersMove && b.behind(node) {
 			b.Refuse(NodeSubject(node.Name), fmt.Errorf(staysBehind, node.Status.NodeInfo.KubeletVersion))
 		}
 	}
