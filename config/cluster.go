@@ -1,6 +1,9 @@
 package config
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // Cluster is a loaded file. The settings of each host already include the defaults and its groups.
 type Cluster struct {
@@ -23,6 +26,18 @@ type Cluster struct {
 	Hosts    []*Host
 
 	Warnings []Problem
+	// Substituted holds the values that variables put into the file.
+	Substituted map[string]bool
+}
+
+// Masks reports whether a text holds a value that came from a variable. Such a text may be secret, and is not shown.
+func (c *Cluster) Masks(text string) bool {
+	for value := range c.Substituted {
+		if value != "" && strings.Contains(text, value) {
+			return true
+		}
+	}
+	return false
 }
 
 // Provisions reports whether the file asks for a distribution to be installed.

@@ -17,7 +17,9 @@ import (
 // positions, the spelling of scalars, and which values are shared.
 type decoder struct {
 	environ config.Environ
-	source  config.Source
+	// values are those that variables have put into the file.
+	values map[string]bool
+	source config.Source
 	// verbatim is set while reading manifest files, where $ does not start a variable.
 	verbatim bool
 	distro   distro
@@ -42,6 +44,7 @@ type decoder struct {
 func newDecoder(environ config.Environ) *decoder {
 	return &decoder{
 		environ:     environ,
+		values:      map[string]bool{},
 		problems:    map[config.Problem]bool{},
 		warnings:    map[config.Problem]bool{},
 		trees:       yamlfile.NewTreeChecker(),

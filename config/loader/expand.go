@@ -49,5 +49,6 @@ func (d *decoder) substitute(pos config.Position, match []string) (string, bool)
 	case !isSet:
 		d.errorf(pos, "variable %s is not set; set it, or write ${%[1]s:-value} for a default, ${%[1]s:-} to allow it to be empty, or $$ for a dollar sign", name)
 	}
+	d.values[value] = true
 	return value, isSet
 }

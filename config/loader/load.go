@@ -31,7 +31,7 @@ func Load(sources []config.Source, environ config.Environ) (*config.Cluster, err
 	if len(d.problems) > 0 {
 		return nil, listed(d.problems)
 	}
-	c.Warnings = listed(d.warnings)
+	c.Warnings, c.Substituted = listed(d.warnings), d.values
 	return c, nil
 }
 

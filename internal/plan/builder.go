@@ -42,7 +42,7 @@ func newBuilder(cluster *config.Cluster, snapshot Snapshot, options Options) *bu
 		owners: map[string]*Host{}, unmatched: map[*Host]error{}, used: map[string]bool{},
 	}
 	for _, declared := range cluster.Hosts {
-		host := &Host{Host: declared, Facts: snapshot.Hosts[declared]}
+		host := &Host{Host: declared, Facts: snapshot.Hosts[declared], cluster: cluster}
 		b.all = append(b.all, host)
 		b.match(host)
 		if !b.takes(declared, host.Node) {

@@ -42,6 +42,9 @@ func (h *Host) disruption(kind string, text Line) Spec {
 	for _, drift := range h.Facts.Drift {
 		spec.Lines = append(spec.Lines, line(Update, "%s", drift))
 	}
+	for _, setting := range h.Facts.Settings {
+		spec.Lines = append(spec.Lines, setting.line(h))
+	}
 	if h.isController() {
 		spec.CheckEtcd = func(etcd Etcd) error { return etcd.CanRestart(h) }
 	}
@@ -102,7 +105,7 @@ func (b *builder) planDisruption(host *Host) {
 		host.hook(phase, "upgrade.before", host.Hooks.Upgrade.Before)
 		host.add(phase, Upgrade{first, b.drain(host)})
 		host.hook(phase, "upgrade.after", host.Hooks.Upgrade.After)
-	case len(host.Facts.Drift) > 0:
+	case len(host.Facts.Drift)+len(host.Facts.Settings) > 0:
 		host.add(StageHosts, Stage{})
 		host.add(phase, Restart{})
 	case host.Node != nil && host.Node.Annotations[DisruptionKey] != "":

@@ -60,6 +60,8 @@ type Facts struct {
 	Down bool
 	// Drift names the settings that differ from the file and need a restart.
 	Drift []string
+	// Settings are more of those, with their values.
+	Settings []Setting
 	// StaleFiles are the declared files that differ.
 	StaleFiles []Upload
 	Blockers   []Blocker

@@ -26,6 +26,7 @@ type Host struct {
 	// Keys are what a new Node gets through the API.
 	Keys []Change
 
+	cluster           *config.Cluster
 	blocked           bool
 	replacesReadyHost bool
 }

@@ -52,6 +52,8 @@ type Line struct {
 	// Op is empty for a line that changes nothing.
 	Op   Op
 	Text string
+	// Diff shows how a text changes, as from [Diff].
+	Diff []string
 	// Consent, if set, completes the question "This plan ...". Its %s stands for a number of hosts.
 	Consent string
 }

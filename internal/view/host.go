@@ -1,6 +1,10 @@
 package view
 
-import "github.com/nodectl/nodectl/internal/plan"
+import (
+	"strings"
+
+	"github.com/nodectl/nodectl/internal/plan"
+)
 
 // hostBlock writes a host's steps, and then the keys that they set.
 func (s Style) hostBlock(h *plan.Host) string {
@@ -12,7 +16,21 @@ func (s Style) hostBlock(h *plan.Host) string {
 				sign, c = " ", dim
 			}
 			out.linef(c, "  %s %s", sign, line.Text)
+			out.diff(line.Diff)
 		}
 	}
 	return out.String() + s.changeLines("install ", h.Flags) + s.changeLines("", h.Keys)
+}
+
+// diff writes the lines of a unified diff, indented under the change that they belong to.
+func (p *page) diff(lines []string) {
+	for _, line := range lines {
+		c := dim
+		if strings.HasPrefix(line, "+") {
+			c = green
+		} else if strings.HasPrefix(line, "-") {
+			c = red
+		}
+		p.linef(c, "      %s", strings.ReplaceAll(line, "\t", "    "))
+	}
 }

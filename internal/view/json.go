@@ -62,9 +62,10 @@ type jsonHost struct {
 }
 
 type jsonStep struct {
-	Phase string `json:"phase"`
-	Kind  string `json:"kind"`
-	Text  string `json:"text"`
+	Phase string   `json:"phase"`
+	Kind  string   `json:"kind"`
+	Text  string   `json:"text"`
+	Diff  []string `json:"diff,omitempty"`
 }
 
 type jsonNode struct {
@@ -172,7 +173,14 @@ func planJSON(r Result) *jsonPlan {
 }
 
 func stepJSON(step plan.Step) jsonStep {
-	return jsonStep{step.Phase.String(), step.Kind, strings.Join(convert(step.Lines, func(l plan.Line) string { return l.Text }), "; ")}
+	out := jsonStep{Phase: step.Phase.String(), Kind: step.Kind}
+	out.Text = strings.Join(convert(step.Lines, func(l plan.Line) string { return l.Text }), "; ")
+	for _, line := range step.Lines {
+		if len(line.Diff) > 0 {
+			out.Diff = slices.Concat(out.Diff, []string{"--- " + line.Text}, line.Diff)
+		}
+	}
+	return out
 }
 
 func changeJSON(c plan.Change) jsonChange {

@@ -1,0 +1,48 @@
+package plan
+
+import (
+	"cmp"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/aymanbagabas/go-udiff"
+)
+
+const (
+	// maxDiffed is the size of the largest text that the plan shows a diff of.
+	maxDiffed   = 64 << 10
+	diffContext = 2
+)
+
+// Setting is one of a host's settings that differs from the file.
+type Setting struct {
+	Name string
+	// Old and New are empty where the setting is not set, or has no value to show. Text of several lines is shown as a diff.
+	Old, New string
+	// Secret hides both values.
+	Secret bool
+}
+
+// line shows the setting. It hides the old value along with a new one that came from a variable, since both may be secrets.
+func (s Setting) line(h *Host) Line {
+	switch {
+	case s.Old == "" && s.New == "":
+		return line(Update, "%s", s.Name)
+	case s.Secret || h.cluster.Masks(s.Old) || h.cluster.Masks(s.New):
+		return line(Update, "%s: (hidden)", s.Name)
+	case strings.Contains(s.Old+s.New, "\n"):
+		return Line{Op: Update, Text: s.Name, Diff: Diff(s.Old, s.New)}
+	}
+	return line(Update, "%s: %s -> %s", s.Name, cmp.Or(s.Old, "(not set)"), cmp.Or(s.New, "(not set)"))
+}
+
+// Diff returns the lines of a unified diff, each of which starts with "+", "-", " " or "@@".
+// It is empty where either side is large or is not text. The caller must leave out secrets.
+func Diff(before, after string) []string {
+	if max(len(before), len(after)) > maxDiffed || !utf8.ValidString(before+after) || strings.Contains(before+after, "\x00") {
+		return nil
+	}
+	text, _ := udiff.ToUnified("", "", before, udiff.Lines(before, after), diffContext) // The edits are made from this very text.
+	lines := strings.Split(strings.TrimSuffix(text, "\n"), "\n")
+	return filter(lines[min(2, len(lines)):], func(l string) bool { return !strings.HasPrefix(l, `\`) })
+}
