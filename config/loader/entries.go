@@ -105,7 +105,7 @@ func isSpelledOut(pairs []pair) bool {
 // appendText reads key=value. A comma separates several labels or taints, because they can't contain one.
 func (s section) appendText(d *decoder, entries []config.Entry, pos config.Position, text string) []config.Entry {
 	items := []string{text}
-	if s.kind != config.Annotation && strings.Contains(text, ",") && d.countCopies(pos, strings.Count(text, ",")) {
+	if s.kind != config.Annotation && strings.Contains(text, ",") && d.countCopies(pos, splitCost*strings.Count(text, ",")) {
 		items = strings.Split(text, ",")
 	}
 	for _, item := range items {

@@ -43,7 +43,7 @@ func (d *decoder) splitFlags(items []placed[string]) []placed[string] {
 	var flags []placed[string]
 	for _, item := range items {
 		// Aliases can make many hosts split the same long text.
-		if !d.countCopies(item.pos, len(item.value)/32+strings.Count(item.value, " ")+strings.Count(item.value, ",")) {
+		if !d.countCopies(item.pos, len(item.value)/32+splitCost*(strings.Count(item.value, " ")+strings.Count(item.value, ","))) {
 			return nil
 		}
 		words, err := shellWords(item.value)

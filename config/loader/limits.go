@@ -13,10 +13,12 @@ import (
 const (
 	// maxCopies limits the entries that aliases and inheritance copy. An entry takes about
 	// bytesPerCopy bytes. What hosts share without a change is not copied.
-	maxCopies    = 10_000_000
+	maxCopies    = 6_000_000
 	bytesPerCopy = 100
 	// levelCost is the memory of one host, group or bastion, counted in entries.
 	levelCost = 10
+	// splitCost is the memory of one item that is split from a text, counted in entries.
+	splitCost = 3
 	// maxProblems limits the problems, and the warnings, that one load reports.
 	maxProblems = 1000
 	// maxMessage limits the bytes of one problem, which may repeat text from the file.

@@ -122,7 +122,7 @@ func pastALimit() []badFile {
 		{"x-a: &a {apiVersion: v1, kind: List, items: [{a: " + longText + "}]}\n" + strings.Repeat("--- {<<: *a}\n", 100), "aliases add more than"},
 		{"x-a: &a {" + repeat(4000, "k%d: v, ") + "}\n" + onNode("labels: {<<: ["+strings.Repeat("*a, ", 4000)+"]}"), "copy more than"},
 		{"x-a: &a " + longText + "\n" + onK0s("files: ["+repeat(2000, "{data: a, dst: f%d, dstDir: *a}, ")+"]"), "copy more than"},
-		{"x-a: &a {hostname: a}\n" + inSpec("hosts: ["+strings.Repeat("*a,", 1_000_001)+"]"), "copy more than"},
+		{"x-a: &a {hostname: a}\n" + inSpec("hosts: ["+strings.Repeat("*a,", maxCopies/levelCost+1)+"]"), "copy more than"},
 		{fleet(4000, 4000, mergingHost), "copy more than"},
 		{fleet(4000, 4000, "    - {hostname: n%d, labels: [*big, a=b]}\n"), "copy more than"},
 		{"x-a: &a " + strings.Repeat("a=b,", 4000) + "\n" + onNode("labels: ["+strings.Repeat("*a, ", 4000)+"]"), "copy more than"},
@@ -163,7 +163,7 @@ func TestFilesAtALimitOpen(t *testing.T) {
 	for name, text := range map[string]string{
 		"depth":         "x-a: " + strings.Repeat("[", yamlfile.MaxDepth) + strings.Repeat("]", yamlfile.MaxDepth),
 		"merge bomb":    bomb("{a: b}", "{<<: [%[2]s]}") + onNode("labels: *a11"),
-		"merging hosts": fleet(5000, 200, mergingHost),
+		"merging hosts": fleet(5000, 100, mergingHost),
 		"aliased":       "x-a: &a " + list(999, "a") + "\n---\n{apiVersion: v1, kind: A, metadata: {name: a}, a: " + list(yamlfile.MaxAliased/1000, "*a") + "}",
 		"merged":        "x-a: &a {a: " + list(997, "a") + "}\n" + repeat(yamlfile.MaxAliased/1000, "--- {<<: *a, apiVersion: v1, kind: A, metadata: {name: a%d}}\n"),
 		"no alias":      "x-a:\n--- &a {apiVersion: v1, kind: A, metadata: {name: a}, a: " + list(yamlfile.MaxAliased, "a") + "}",

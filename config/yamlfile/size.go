@@ -13,7 +13,7 @@ const (
 	MaxSize = 64 << 20
 	// MaxSyntax limits the syntax characters of all sources together. Each gives at most two
 	// nodes, and a parsed node takes about 170 bytes however short its text is.
-	MaxSyntax = 3_000_000
+	MaxSyntax = 2_000_000
 )
 
 var (

@@ -18,11 +18,11 @@ func (b *bench) limits(ctx context.Context) error {
 	}
 	var contenders []contender
 	for _, file := range []struct{ name, text, refusal string }{
-		{"keys", "x-a: {" + strings.Repeat("a,", 2_999_000) + "}", ""},
-		{"maps", object + "[" + strings.Repeat("{a},", 1_499_000) + "]", ""},
-		{"hosts", hostsFile(120_000), ""},
-		{"aliased hosts", "x-a: &a {ssh: {address: a}}\nspec: {hosts: [" + strings.Repeat("*a,", 999_000) + "]}", "has the address of"},
-		{"merges", merging(4950), ""},
+		{"keys", "x-a: {" + strings.Repeat("a,", 1_999_000) + "}", ""},
+		{"maps", object + "[" + strings.Repeat("{a},", 999_000) + "]", ""},
+		{"hosts", hostsFile(80_000), ""},
+		{"aliased hosts", "x-a: &a {ssh: {address: a}}\nspec: {hosts: [" + strings.Repeat("*a,", 599_000) + "]}", "has the address of"},
+		{"merges", merging(2950), ""},
 		{"text", object + strings.Repeat("a", 63<<20), ""},
 	} {
 		path := strings.ReplaceAll(file.name, " ", "-") + ".yaml"
