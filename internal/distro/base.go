@@ -102,3 +102,10 @@ func (b Base) CheckRole(installed config.Role) {
 		b.Facts.Block(plan.BlocksApply, fmt.Errorf("installed as %s, but the file says %s: correct `role`", installed, b.Role))
 	}
 }
+
+// CheckVolumes blocks a wipe that would delete a local volume together with the kubelet's directory.
+func (b Base) CheckVolumes() {
+	if dir, found := b.Report["volume-inside"]; found {
+		b.Facts.Block(plan.BlocksWipe, fmt.Errorf("the local volume %s is inside the kubelet's directory, which a wipe empties: move the volume first", dir))
+	}
+}

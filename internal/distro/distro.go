@@ -17,7 +17,7 @@ import (
 type Distribution interface {
 	Name() string
 	// Probe returns the distribution's part of a host's probe.
-	Probe(entry *config.Host) remote.Command
+	Probe(h *host.Host) remote.Command
 	// Detect tells from the probe's report whether the distribution is on the host.
 	Detect(report host.Report) Presence
 	// Inspect fills in the facts of a host that runs the distribution, or will.
@@ -43,8 +43,10 @@ const (
 // Host is a distribution on one host, as one probe found it. A time that a
 // method returns is by the host's clock: any later kubelet status is from the new kubelet.
 type Host interface {
-	// InspectVersion fills in the version. It is separate from Inspect because it may need another session.
-	InspectVersion(ctx context.Context) error
+	// InspectProvisioning fills in the facts that only a file for this distribution needs. It may take more sessions.
+	InspectProvisioning(ctx context.Context) error
+	// Version returns the version that the host has or will get, for a file that names none. forNewHosts may be empty.
+	Version(ctx context.Context, forNewHosts string) (string, error)
 	// API returns false for a host that has no admin credentials.
 	API() (API, bool)
 	// Etcd tells how to reach the controller's etcd.

@@ -14,6 +14,7 @@ import (
 	"github.com/nodectl/nodectl/internal/distro/k0s"
 	"github.com/nodectl/nodectl/internal/distro/kubeadm"
 	"github.com/nodectl/nodectl/internal/host"
+	"github.com/nodectl/nodectl/internal/memo"
 	"github.com/nodectl/nodectl/internal/plan"
 	"github.com/nodectl/nodectl/internal/remote"
 )
@@ -23,12 +24,13 @@ const keptLinks = 200
 
 // Fleet is the hosts of one run. It is safe for concurrent use.
 type Fleet struct {
-	cluster       *config.Cluster
-	distributions []distro.Distribution
-	dialer        *remote.Dialer
-	newLink       func(*remote.Dialer, config.Transport) host.Link
-	store         *host.Store
-	holder        string
+	cluster        *config.Cluster
+	distributions  []distro.Distribution
+	dialer         *remote.Dialer
+	newLink        func(*remote.Dialer, config.Transport) host.Link
+	store          *host.Store
+	holder         string
+	defaultVersion memo.Map[string]
 
 	mu    sync.Mutex
 	hosts map[*config.Host]*Host
@@ -130,18 +132,22 @@ func (f *Fleet) Version(ctx context.Context) (string, error) {
 	if version != "" || f.wanted() == nil {
 		return version, nil
 	}
-	return f.wanted().DefaultVersion(ctx, f.cluster, newHosts)
+	// The answer is kept, so that all hosts of a run get the same release.
+	return f.defaultVersion.FirstSuccess("", func() (string, error) { return f.wanted().DefaultVersion(ctx, f.cluster, newHosts) })
 }
 
 // Etcd lists etcd's members through the first of these controllers that can, and checks each member's health.
 func (f *Fleet) Etcd(ctx context.Context, through []*config.Host) plan.Etcd {
-	var clients []host.Etcd
+	var controllers, reached []host.Etcd
 	for _, h := range f.answered(through) {
-		if found := h.latest.Load(); found.distro != nil {
-			clients = append(clients, found.etcd())
+		if found := h.latest.Load(); found.Facts.Controller {
+			controllers = append(controllers, found.etcd())
 		}
 	}
-	return host.ListEtcd(ctx, clients)
+	for _, h := range f.answered(f.cluster.Hosts) {
+		reached = append(reached, h.latest.Load().etcd())
+	}
+	return host.ListEtcd(ctx, controllers, reached)
 }
 
 // Close releases the locks and closes the connections.

@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/stretchr/testify/require"
 
@@ -21,6 +22,9 @@ type recording struct {
 	host.Link
 	reply    string
 	commands []remote.Command
+	// answer gives the output of the other commands, if it is set.
+	answer func(remote.Command) (string, error)
+	mu     sync.Mutex
 }
 
 func (r *recording) Run(_ context.Context, command remote.Command) ([]byte, error) {
@@ -30,13 +34,19 @@ func (r *recording) Run(_ context.Context, command remote.Command) ([]byte, erro
 	case strings.HasSuffix(command.Script, `" version`):
 		return []byte("v1.34.3+k0s.0\n"), nil
 	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	r.commands = append(r.commands, command)
+	if r.answer != nil {
+		out, err := r.answer(command)
+		return []byte(out), err
+	}
 	return []byte("0"), nil
 }
 
 // lastArgs is all that the last command was given, one argument a line.
 func (r *recording) lastArgs() string {
-	last := r.commands[len(r.commands)-1]
+	last := r.last()
 	return strings.Join(slices.AppendSeq(slices.Clone(last.Args), maps.Values(last.Vars)), "\n")
 }
 
@@ -83,6 +93,14 @@ func observe(t require.TestingT, file, reply string) (*Host, *recording) {
 	require.Nil(t, f.Observe(context.Background(), entry, nil).Failure)
 	return f.Host(entry), shell
 }
+
+// replyOf is the probe's reply from a host with systemd and these sections. Each is a name, a newline and a text.
+func replyOf(sections ...string) string {
+	return strings.Join(slices.Concat([]string{"", "hostname\nh", "systemd\nyes", "clock\n0", "arch\nx86_64"}, sections, []string{"end\n"}), "\nBOUNDARY ")
+}
+
+// last returns the latest command.
+func (r *recording) last() remote.Command { return r.commands[len(r.commands)-1] }
 
 func label(name string) config.Key { return config.Key{Kind: config.Label, Name: name} }
 

@@ -1,7 +1,10 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"maps"
 	"net"
 	"sync/atomic"
@@ -89,16 +92,40 @@ func (h *Host) Lock(ctx context.Context) error { return h.host.Lock(ctx) }
 
 // Hook runs the user's commands in order.
 func (h *Host) Hook(ctx context.Context, point string, commands []string) error {
+	if len(commands) > 0 {
+		h.stale.Store(true)
+	}
 	return h.host.Hook(ctx, point, commands)
 }
 
 // Upload puts a declared file on the host, unless it is already right.
 func (h *Host) Upload(ctx context.Context, file config.File) error {
-	changed, err := h.latest.Load().Upload(ctx, file)
+	version, err := h.versionFor(ctx, file)
+	changed := false
+	if err == nil {
+		changed, err = h.latest.Load().Upload(ctx, file, version)
+	}
 	if changed {
 		h.stale.Store(true)
 	}
-	return err
+	if err != nil {
+		return fmt.Errorf("file %s: %w", file.Dst, err)
+	}
+	return nil
+}
+
+// versionFor returns what %v stands for in a file's URL: the version that the host has or will get.
+func (h *Host) versionFor(ctx context.Context, file config.File) (string, error) {
+	found := h.latest.Load()
+	version := cmp.Or(h.fleet.cluster.Version(), found.Facts.Version)
+	if version != "" || !host.NeedsVersion(file) || found.distro == nil {
+		return version, nil
+	}
+	version, err := h.fleet.Version(ctx)
+	if err != nil {
+		return "", err
+	}
+	return found.distro.Version(ctx, version)
 }
 
 // Flags returns the labels and taints that the kubelet would register with now.
@@ -170,7 +197,12 @@ func (h *Host) FinishRestart(ctx context.Context) error {
 
 // Wipe resets the host. It doesn't touch the rest of the cluster.
 func (h *Host) Wipe(ctx context.Context) error {
-	return h.changeAndProbe(ctx, func(d distro.Host) error { return d.Wipe(ctx) })
+	return h.changeAndProbe(ctx, func(d distro.Host) error {
+		if err := errors.Join(h.latest.Load().Facts.Blocking(plan.BlocksWipe)...); err != nil {
+			return err
+		}
+		return d.Wipe(ctx)
+	})
 }
 
 // NewJoinToken makes a join token on a controller. The token is never nil: even with an error, it names the Secrets to revoke.
@@ -184,11 +216,7 @@ func (h *Host) NewJoinToken(ctx context.Context, asController bool) (*distro.Joi
 
 // RemoveEtcdMember removes another controller from etcd through this one.
 func (h *Host) RemoveEtcdMember(ctx context.Context, member plan.EtcdMember) error {
-	found := h.latest.Load()
-	if found.distro == nil {
-		return errUnmanaged
-	}
-	return found.etcd().Remove(ctx, member)
+	return h.latest.Load().etcd().Remove(ctx, member)
 }
 
 // Log returns the end of the log that tells why a Node doesn't come up.

@@ -25,13 +25,19 @@ type state struct {
 	distro distro.Host
 }
 
-func (s *state) etcd() host.Etcd { return host.Etcd{Snapshot: s.Snapshot, Access: s.distro.Etcd()} }
+func (s *state) etcd() host.Etcd {
+	client := host.Etcd{Snapshot: s.Snapshot}
+	if s.distro != nil {
+		client.Access = s.distro.Etcd()
+	}
+	return client
+}
 
 // probe reads the host, and makes the result its latest state. probed may be nil.
 func (h *Host) probe(ctx context.Context, probed func(*Host)) (*state, error) {
 	var parts []remote.Command
 	for _, distribution := range h.fleet.distributions {
-		parts = append(parts, distribution.Probe(h.Host))
+		parts = append(parts, distribution.Probe(h.host))
 	}
 	snapshot, err := h.host.Probe(ctx, append(parts, remote.Command{Script: host.Script(scripts, "probe")}))
 	if err != nil {
@@ -68,15 +74,12 @@ func (f *Fleet) inspect(s *host.Snapshot) *state {
 }
 
 func (f *Fleet) inspectForProvisioning(ctx context.Context, found *state) error {
-	if found.distro != nil {
-		if err := found.distro.InspectVersion(ctx); err != nil {
-			return err
-		}
+	runs, wanted := found.Facts.Distro, f.cluster.Distro()
+	if runs == wanted {
+		return found.distro.InspectProvisioning(ctx)
 	}
-	if runs, wanted := found.Facts.Distro, f.cluster.Distro(); runs != wanted {
-		found.Facts.Block(plan.BlocksAll, fmt.Errorf("it belongs to a cluster that runs %s, and the file is for %s", cmp.Or(runs, "something else"), wanted))
-	}
-	return found.InspectFiles()
+	found.Facts.Block(plan.BlocksAll, fmt.Errorf("it belongs to a cluster that runs %s, and the file is for %s", cmp.Or(runs, "something else"), wanted))
+	return nil
 }
 
 // recognise returns the distribution that is on the host or, for an empty host, the file's. It returns nil for any other kind.

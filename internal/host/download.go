@@ -38,10 +38,11 @@ type Program struct {
 
 // Placement says where on the host a file goes.
 type Placement struct {
-	Path          string
-	Mode, dirMode fs.FileMode
-	// owner is user:group, or empty for root.
-	owner string
+	Path string
+	// Mode, user and group are zero to keep those of an existing file.
+	Mode        fs.FileMode
+	user, group string
+	dirMode     fs.FileMode
 	// note is a file in which to note where a download came from.
 	note string
 }
@@ -66,7 +67,15 @@ func shown(source string) string {
 }
 
 // Expand fills in the tokens of a source.
+// In a URL the version's + is escaped, because some servers take it for a space.
 func (s *Snapshot) Expand(source, version string) string {
+	if isURL(source) {
+		version = strings.ReplaceAll(version, "+", "%2B")
+	}
+	return s.expandTokens(source, version)
+}
+
+func (s *Snapshot) expandTokens(source, version string) string {
 	return strings.NewReplacer("%%", "%", "%v", version, "%p", s.arch(), "%x", "").Replace(source)
 }
 
@@ -147,8 +156,8 @@ func (s *Snapshot) checksum(ctx context.Context, d Download) (string, error) {
 	if err != nil {
 		return "", errors.New("the URL is malformed")
 	}
-	own, list := *address, *address
-	own.Path, list.Path = address.Path+".sha256", path.Join(path.Dir(address.Path), "sha256sums.txt")
+	own, list := *address, address.JoinPath("..", "sha256sums.txt")
+	own.Path, own.RawPath = address.Path+".sha256", address.EscapedPath()+".sha256"
 	text, ownErr := s.readURL(ctx, own.String())
 	if sum := digestIn(text, ""); sum != "" {
 		return sum, nil
@@ -181,10 +190,7 @@ func (s *Snapshot) readURL(ctx context.Context, address string) (string, error) 
 	if s.UploadBinary {
 		return ReadURL(ctx, address)
 	}
-	out, err := s.Link.Run(ctx, remote.Command{
-		Script: `printf 'url = "%s"\n' "$url" | curl -gfsSL --retry 3 -m 60 -K -`, Vars: Vars{"url": curlQuoted(address)}, Env: s.Environment,
-	})
-	return string(out), err
+	return s.Exec(ctx, remote.Command{Script: script("lib") + `download "$url" -m 60`, Vars: Vars{"url": curlQuoted(address)}})
 }
 
 // curlQuoted is for curl's config, through which a URL stays out of argv.
@@ -216,9 +222,15 @@ func (s *Snapshot) receive(ctx context.Context, to Placement, d Download, conten
 	}
 	_, err := s.Change(ctx, remote.Command{Script: script("receive"), Stdin: content, Vars: Vars{
 		"path": to.Path, "url": address, "want": d.SHA256, "note": to.note, "origin": Digest(d.From),
-		"mode": octal(to.Mode), "dir_mode": octal(cmp.Or(to.dirMode, 0o755)), "owner": to.owner,
+		"mode": octal(to.Mode), "new_mode": "644", "dir_mode": octal(cmp.Or(to.dirMode, 0o755)), "user": to.user, "group": to.group,
 	}})
 	return err
 }
 
-func octal(mode fs.FileMode) string { return fmt.Sprintf("%o", uint32(mode)) }
+// octal returns a mode as chmod takes it, or nothing for zero.
+func octal(mode fs.FileMode) string {
+	if mode == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%o", uint32(mode))
+}

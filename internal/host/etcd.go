@@ -5,8 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net"
 	"net/url"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/nodectl/nodectl/internal/plan"
@@ -15,81 +17,108 @@ import (
 
 const localEtcd = "https://127.0.0.1:2379"
 
-// EtcdAccess says where a controller keeps the certificates for its etcd. A pair is a .crt and a .key.
+// EtcdAccess says how a controller reaches its own etcd. A pair is the path of a .crt and a .key, without the ending.
 type EtcdAccess struct {
-	// Marker exists if the controller runs etcd.
-	Marker               string
+	// External is set only if the controller is known to keep the cluster's data elsewhere.
+	External             bool
 	CA                   string
 	ClientPair, PeerPair string
 }
 
-// Etcd calls etcd from one controller.
+// Etcd calls etcd from one host.
 type Etcd struct {
 	*Snapshot
 	Access EtcdAccess
 }
 
-// callEtcd uses etcd's HTTP API, which needs no etcdctl on the host. Reply is left alone where there is no etcd.
+// callEtcd calls etcd's HTTP API, which needs no etcdctl on the host.
 func callEtcd[T any](ctx context.Context, e Etcd, pair, address, body string) (reply T, err error) {
-	out, err := e.Link.Run(ctx, remote.Command{Script: script("etcd"), Vars: Vars{
-		"marker": e.Access.Marker, "ca": e.Access.CA, "pair": pair, "url": address, "body": body,
-	}})
-	if err == nil && len(out) > 0 {
-		err = json.Unmarshal(out, &reply)
+	out, err := e.Link.Run(ctx, remote.Command{Script: script("etcd"), Vars: Vars{"ca": e.Access.CA, "pair": pair, "url": address, "body": body}})
+	if err != nil {
+		return reply, err
 	}
-	return reply, err
+	if err := json.Unmarshal(out, &reply); err != nil {
+		return reply, fmt.Errorf("reading etcd's reply: %w", err)
+	}
+	return reply, nil
 }
 
-type etcdMembers struct {
-	Members []struct {
-		ID       string   `json:"ID"`
-		Name     string   `json:"name"`
-		PeerURLs []string `json:"peerURLs"`
-	} `json:"members"`
+type etcdMember struct {
+	ID       string   `json:"ID"`
+	Name     string   `json:"name"`
+	PeerURLs []string `json:"peerURLs"`
 }
 
-// ListEtcd lists the members, through the first of the controllers that can, and checks each one's health.
-func ListEtcd(ctx context.Context, controllers []Etcd) plan.Etcd {
+// ListEtcd lists etcd's members through the first of the controllers that can, and checks each member's health.
+// reached holds all the hosts that answered. Without a quorum it returns both an error and one member's own list.
+func ListEtcd(ctx context.Context, controllers, reached []Etcd) plan.Etcd {
+	local := slices.DeleteFunc(slices.Clone(controllers), func(e Etcd) bool { return e.Access.External })
+	if len(local) == 0 && len(controllers) > 0 {
+		return plan.Etcd{}
+	}
 	failures := []error{errors.New("no controller could list etcd's members")}
-	for _, asked := range controllers {
-		list, err := callEtcd[etcdMembers](ctx, asked, asked.Access.ClientPair, localEtcd+"/v3/cluster/member/list", `{"linearizable":true}`)
-		if err != nil {
-			failures = append(failures, fmt.Errorf("%s: %w", asked.Name, err))
-			continue
+	for _, asked := range local {
+		members, err := asked.list(ctx, true, reached)
+		if err == nil {
+			return plan.Etcd{Members: members}
 		}
-		members := make([]plan.EtcdMember, len(list.Members))
-		var checks sync.WaitGroup
-		for i, listed := range list.Members {
-			peer := &url.URL{}
-			if len(listed.PeerURLs) > 0 {
-				if parsed, err := url.Parse(listed.PeerURLs[0]); err == nil {
-					peer = parsed
-				}
-			}
-			checks.Go(func() {
-				members[i] = plan.EtcdMember{ID: listed.ID, Name: listed.Name, Address: peer.Hostname(), Healthy: healthy(ctx, asked, controllers, peer)}
-			})
+		failures = append(failures, fmt.Errorf("%s: %w", asked.Name, err))
+	}
+	for _, asked := range local {
+		if members, err := asked.list(ctx, false, reached); err == nil {
+			failures[0] = errors.New("etcd has no quorum")
+			return plan.Etcd{Members: members, Err: errors.Join(failures...)}
 		}
-		checks.Wait()
-		return plan.Etcd{Members: members}
 	}
 	return plan.Etcd{Err: errors.Join(failures...)}
 }
 
-// healthy asks a member on its own host. One on a host that is out of reach counts if it answers its peers.
-func healthy(ctx context.Context, asked Etcd, controllers []Etcd, peer *url.URL) bool {
-	type health struct {
-		Health string `json:"health"`
+// list returns the members. A linearizable list needs a quorum, and any other may be out of date.
+func (e Etcd) list(ctx context.Context, linearizable bool, reached []Etcd) ([]plan.EtcdMember, error) {
+	reply, err := callEtcd[struct{ Members []etcdMember }](ctx, e, e.Access.ClientPair,
+		localEtcd+"/v3/cluster/member/list", fmt.Sprintf(`{"linearizable":%t}`, linearizable))
+	if err != nil {
+		return nil, err
 	}
-	if i := slices.IndexFunc(controllers, func(e Etcd) bool { return slices.Contains(e.Facts.Addresses, peer.Hostname()) }); i >= 0 {
-		reply, err := callEtcd[health](ctx, controllers[i], controllers[i].Access.ClientPair, localEtcd+"/health", "")
-		return err == nil && reply.Health == "true"
+	if len(reply.Members) == 0 {
+		return nil, errors.New("etcd's reply lists no members")
 	}
-	_, err := callEtcd[struct{}](ctx, asked, asked.Access.PeerPair, peer.JoinPath("version").String(), "")
+	members := make([]plan.EtcdMember, len(reply.Members))
+	var checks sync.WaitGroup
+	for i, listed := range reply.Members {
+		checks.Go(func() {
+			members[i] = plan.EtcdMember{ID: listed.ID, Name: listed.Name, Address: listed.peer().Hostname(), Healthy: e.healthy(ctx, listed, reached)}
+		})
+	}
+	checks.Wait()
+	return members, nil
+}
+
+// peer returns the member's address for other members. It is never nil.
+func (m etcdMember) peer() *url.URL {
+	for _, address := range m.PeerURLs {
+		if peer, err := url.Parse(address); err == nil {
+			return peer
+		}
+	}
+	return &url.URL{}
+}
+
+// healthy asks a member on its own host. If that host didn't answer, the member is healthy if it answers its peers.
+func (e Etcd) healthy(ctx context.Context, member etcdMember, reached []Etcd) bool {
+	address := member.peer().Hostname()
+	for _, own := range reached {
+		byName := net.ParseIP(address) == nil && (strings.EqualFold(address, own.Address()) || strings.EqualFold(member.Name, own.Facts.NodeName))
+		if byName || slices.Contains(own.Facts.Addresses, address) {
+			reply, err := callEtcd[struct{ Health string }](ctx, own, own.Access.ClientPair, localEtcd+"/health", "")
+			return err == nil && reply.Health == "true"
+		}
+	}
+	_, err := callEtcd[struct{}](ctx, e, e.Access.PeerPair, member.peer().JoinPath("version").String(), "")
 	return err == nil
 }
 
-// Remove has a controller that stays take another out of etcd.
+// Remove removes a member from etcd. The host that it is called on must stay a member.
 func (e Etcd) Remove(ctx context.Context, member plan.EtcdMember) error {
 	_, err := callEtcd[struct{}](ctx, e, e.Access.ClientPair, localEtcd+"/v3/cluster/member/remove", fmt.Sprintf(`{"ID":%q}`, member.ID))
 	return err

@@ -9,56 +9,77 @@ import (
 
 	"github.com/nodectl/nodectl/config"
 	"github.com/nodectl/nodectl/internal/plan"
+	"github.com/nodectl/nodectl/internal/remote"
 )
 
-// originNote is where the host notes the URL and digest of a downloaded file, to save downloading it to compare.
+// originNote returns the path of the note that holds a downloaded file's URL and digest. It saves a download on each run.
 func originNote(file config.File) string { return "/var/lib/nodectl/files/" + Digest(file.Dst) }
 
+// NeedsVersion reports whether a file's URL holds the version.
+func NeedsVersion(file config.File) bool {
+	return isURL(file.Src) && strings.Contains(strings.ReplaceAll(file.Src, "%%", ""), "%v")
+}
+
+// Declares reports whether the host's files include a path.
+func (h *Host) Declares(path string) bool {
+	return slices.ContainsFunc(h.Files, func(file config.File) bool { return file.Dst == path })
+}
+
 // InspectFiles lists in the facts the declared files that are missing or different.
-func (s *Snapshot) InspectFiles() error {
-	var stale []plan.Upload
+func (s *Snapshot) InspectFiles(ctx context.Context) error {
 	for _, file := range s.Files {
-		current, err := s.upToDate(file)
-		if err != nil {
-			return fmt.Errorf("%s: %w", file.Pos, err)
+		if kind, special := s.Report["special "+file.Dst]; special {
+			s.Facts.Block(plan.BlocksApply, fmt.Errorf(
+				"file %s is not a regular file on the host (%s), and nodectl won't replace it: unmask or remove it, or change `dst`", file.Dst, kind))
+			continue
 		}
+		current, err := s.upToDate(ctx, file, cmp.Or(s.Cluster.Version(), s.Facts.Version))
 		switch {
+		case err != nil:
+			return fmt.Errorf("%s: %w", file.Pos, err)
 		case current:
-		case s.Report["stat "+file.Dst] == "":
-			stale = append(stale, plan.Upload{File: file, Op: plan.Add})
+		case s.Report.Has("stat " + file.Dst):
+			s.Facts.StaleFiles = append(s.Facts.StaleFiles, plan.Upload{File: file, Op: plan.Update})
 		default:
-			stale = append(stale, plan.Upload{File: file, Op: plan.Update})
+			s.Facts.StaleFiles = append(s.Facts.StaleFiles, plan.Upload{File: file, Op: plan.Add})
 		}
 	}
-	s.Facts.StaleFiles = stale
 	return nil
 }
 
-func (s *Snapshot) upToDate(file config.File) (bool, error) {
-	want, err := s.source(file)
+// upToDate reports whether the host is known to have the file as it is declared. version is empty if it isn't known yet.
+func (s *Snapshot) upToDate(ctx context.Context, file config.File, version string) (bool, error) {
+	want, err := s.source(file, version)
 	// mode, user, uid, group, gid, digest
 	stat := strings.Fields(s.Report["stat "+file.Dst])
-	if err != nil || len(stat) < 6 {
+	switch {
+	case err != nil || len(stat) < 6:
 		return false, err
+	case file.Perm != 0 && stat[0] != octal(file.Perm),
+		file.User != "" && !slices.Contains(stat[1:3], file.User),
+		file.Group != "" && !slices.Contains(stat[3:5], file.Group):
+		return false, nil
+	case want.SHA256 != "":
+		return want.SHA256 == stat[5], nil
+	case version == "" && NeedsVersion(file):
+		return false, nil
 	}
-	if want.SHA256 == "" {
-		// A file that was there before nodectl is taken to be the URL's.
-		note, noted := s.Report["origin "+file.Dst]
-		if !noted || note == Digest(want.From)+" "+stat[5] {
-			want.SHA256 = stat[5]
-		}
+	if note, noted := s.Report["origin "+file.Dst]; noted {
+		// Older notes have the version's + unescaped.
+		return note == Digest(want.From)+" "+stat[5] || note == Digest(s.expandTokens(file.Src, version))+" "+stat[5], nil
 	}
-	return want.SHA256 == stat[5] &&
-		(file.Perm == 0 || stat[0] == octal(file.Perm)) &&
-		(file.User == "" || slices.Contains(stat[1:3], file.User)) &&
-		(file.Group == "" || slices.Contains(stat[3:5], file.Group)), nil
+	// A download that fails counts as a difference, and apply then reports the error.
+	out, _ := s.urlDigests.FirstSuccess(want.From, func() (string, error) {
+		return s.Exec(ctx, remote.Command{Script: script("digest"), Vars: Vars{"url": curlQuoted(want.From)}})
+	})
+	return strings.HasPrefix(out, stat[5]), nil
 }
 
-// source lacks a digest only for a URL that the file gives none for.
-func (s *Snapshot) source(file config.File) (d Download, err error) {
+// source returns where a file comes from. The digest is missing only for a URL with no sha256.
+func (s *Snapshot) source(file config.File, version string) (d Download, err error) {
 	switch {
 	case isURL(file.Src):
-		return Download{From: s.Expand(file.Src, cmp.Or(s.Cluster.Version(), s.Facts.Version)), SHA256: file.SHA256}, nil
+		return Download{From: s.Expand(file.Src, version), SHA256: file.SHA256}, nil
 	case file.Src != "":
 		d.From = file.Src
 		d.SHA256, err = s.store.digest(file.Src)
@@ -67,16 +88,13 @@ func (s *Snapshot) source(file config.File) (d Download, err error) {
 	return Download{SHA256: Digest(file.Data)}, nil
 }
 
-// Upload puts a declared file on the host, unless the probe found it right.
-func (s *Snapshot) Upload(ctx context.Context, file config.File) (changed bool, err error) {
-	if current, err := s.upToDate(file); current || err != nil {
+// Upload puts a declared file on the host, unless the probe found it right. version is for the %v in a URL.
+func (s *Snapshot) Upload(ctx context.Context, file config.File, version string) (changed bool, err error) {
+	if current, err := s.upToDate(ctx, file, version); current || err != nil {
 		return false, err
 	}
-	to := Placement{Path: file.Dst, Mode: cmp.Or(file.Perm, 0o644), dirMode: file.DirPerm}
-	if file.User != "" || file.Group != "" {
-		to.owner = cmp.Or(file.User, "root") + ":" + cmp.Or(file.Group, "root")
-	}
-	from, err := s.source(file)
+	to := Placement{Path: file.Dst, Mode: file.Perm, dirMode: file.DirPerm, user: file.User, group: file.Group}
+	from, err := s.source(file, version)
 	switch {
 	case err != nil:
 	case isURL(file.Src):
@@ -87,8 +105,5 @@ func (s *Snapshot) Upload(ctx context.Context, file config.File) (changed bool, 
 	default:
 		err = s.receive(ctx, to, from, strings.NewReader(file.Data))
 	}
-	if err != nil {
-		return true, fmt.Errorf("file %s: %w", file.Dst, err)
-	}
-	return true, nil
+	return true, err
 }

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/nodectl/nodectl/config"
+	"github.com/nodectl/nodectl/internal/memo"
 	"github.com/nodectl/nodectl/internal/remote"
 )
 
@@ -19,6 +20,8 @@ type Host struct {
 	Link    Link
 
 	store *Store
+	// urlDigests holds what the host found at each URL that it had to compare a file with.
+	urlDigests memo.Map[string]
 	// holder describes the run to people, and is empty for a run that only reads. runID identifies it to scripts.
 	holder, runID string
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -70,8 +71,21 @@ func (h *Host) Edit(ctx context.Context, edits []string, reload bool) error {
 	if len(edits) == 0 {
 		return nil
 	}
+	for edit := range slices.Chunk(edits, 3) {
+		if h.Declares(edit[0]) {
+			return EditConflict(edit[0], FlagFields)
+		}
+	}
 	_, err := h.Change(ctx, remote.Command{Script: script("edit"), Vars: Vars{"reload": Bool(reload)}, Args: edits})
 	return err
+}
+
+// FlagFields names the fields that become the kubelet's flags.
+const FlagFields = "`installFlags`, `labels` and `taints`"
+
+// EditConflict returns the error for a path that both `files` and nodectl would write. instead names the fields to use.
+func EditConflict(path, instead string) error {
+	return fmt.Errorf("`files` writes %s, which nodectl also edits (remove that entry, and use %s)", path, instead)
 }
 
 // Edits returns the arguments for the scripts' edit function: the path, old text and new text of each file that differs.

@@ -3,6 +3,7 @@ package k0s
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/nodectl/nodectl/config"
 	"github.com/nodectl/nodectl/internal/distro"
@@ -15,9 +16,10 @@ func ownSettings() [][]string {
 	return [][]string{{"spec", "api", "address"}, {"spec", "storage", "etcd", "peerAddress"}}
 }
 
-func (k *k0s) runsEtcd(doc config.Document) bool {
-	return k.Role != config.Single && cmp.Or(document.Text(doc, "spec", "storage", "type"), "etcd") == "etcd" &&
-		document.Get(doc, "spec", "storage", "etcd", "externalCluster") == nil
+// runsEtcd reports whether a controller with this config runs its own etcd. The default for a single host is kine.
+func runsEtcd(doc config.Document, role config.Role) bool {
+	storage := document.Text(doc, "spec", "storage", "type")
+	return (storage == "etcd" || storage == "" && role != config.Single) && document.Get(doc, "spec", "storage", "etcd", "externalCluster") == nil
 }
 
 // configDrift names where the host's config differs from the file's, other than in what is generated.
@@ -36,12 +38,17 @@ func (k *k0s) configDrift() (drift, inert []string) {
 
 func specOf(doc config.Document) config.Document { return config.Document{"spec": doc["spec"]} }
 
-// takeNodeSettings moves out of doc the sections that k0s always reads from its file.
+// takeNodeSettings moves out of doc the settings that k0s reads from the host's file even with dynamicConfig.
 func takeNodeSettings(doc config.Document) config.Document {
 	taken := config.Document{}
-	for _, section := range []string{"api", "network", "storage"} {
-		document.Put(taken, document.Get(doc, "spec", section), "spec", section)
-		document.Drop(doc, "spec", section)
+	for _, setting := range []string{
+		"api", "storage",
+		"network.serviceCIDR", "network.clusterDomain", "network.controlPlaneLoadBalancing", "network.primaryAddressFamily",
+		"network.dualStack.enabled", "network.dualStack.IPv6serviceCIDR", // These two set the API server's service range.
+	} {
+		path := strings.Split("spec."+setting, ".")
+		document.Put(taken, document.Get(doc, path...), path...)
+		document.Drop(doc, path...)
 	}
 	return taken
 }
@@ -73,7 +80,7 @@ func (k *k0s) configFor(generatedNames []string, guessedAddress string) config.D
 		document.PutDefault(doc, document.Text(current, api...), api...)
 		return doc
 	}
-	if k.runsEtcd(doc) && (private != "" || document.Get(doc, peer...) != nil) {
+	if k.Role != config.Single && runsEtcd(doc, k.Role) && (private != "" || document.Get(doc, peer...) != nil) {
 		document.Put(doc, cmp.Or(private, k.Address()), peer...)
 	}
 	if document.Text(doc, "spec", "api", "onlyBindToAddress") == "true" {

@@ -31,8 +31,9 @@ type Distribution struct {
 func (*Distribution) Name() string { return "k0s" }
 
 // Probe implements [distro.Distribution].
-func (*Distribution) Probe(entry *config.Host) remote.Command {
-	return remote.Command{Script: host.Script(scripts, "probe"), Vars: host.Vars{"k0s_data": cmp.Or(entry.DataDir, k0sDataDir)}}
+func (*Distribution) Probe(h *host.Host) remote.Command {
+	vars := host.Vars{"k0s_data": cmp.Or(h.DataDir, k0sDataDir), "k0s_config": declaredConfigPath(h)}
+	return remote.Command{Script: host.Script(scripts, "probe"), Vars: vars}
 }
 
 // Detect implements [distro.Distribution].
@@ -40,7 +41,7 @@ func (*Distribution) Detect(report host.Report) distro.Presence {
 	switch service := serviceOf(report); {
 	case service.Running:
 		return distro.Running
-	case service.Exists || report.Has("k0s") || report.Has("k0s-unfinished"):
+	case service.Exists || hasData(report) || report.Has("k0s-unfinished"):
 		return distro.Stopped
 	}
 	return distro.Absent
@@ -63,6 +64,13 @@ func (*Distribution) DefaultVersion(ctx context.Context, cluster *config.Cluster
 		return version, nil
 	}
 	return "", fmt.Errorf("finding the newest k0s, because spec.k0s.version is not set: %w", cmp.Or(err, errors.New("the answer is not a version")))
+}
+
+// hasData reports whether the data directory belongs to a cluster.
+func hasData(report host.Report) bool { return report.Has("k0s") || hasControllerData(report) }
+
+func hasControllerData(report host.Report) bool {
+	return report.Has("k0s-keys") || report.Has("k0s-etcd")
 }
 
 // serviceOf returns the host's k0s service. If it has both, a running one wins.

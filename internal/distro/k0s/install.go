@@ -5,6 +5,7 @@ import (
 	"compress/gzip"
 	"context"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -110,7 +111,11 @@ func (k *k0s) Install(ctx context.Context, job distro.Job) (time.Time, error) {
 	verb, tokenPath, token, backup := distro.Init, "", "", ""
 	if job.Token != nil {
 		verb, tokenPath, token = distro.Join, flags.Value(tokenFile), job.Token.Value
-	} else if job.Backup != "" && k.Facts.State == plan.Empty {
+	}
+	if job.Backup != "" {
+		if job.Token != nil || k.Facts.State != plan.Empty {
+			return time.Time{}, errors.New("a backup can only be restored on an empty host that starts the cluster")
+		}
 		backup = backupPath
 		if err := k.Fetch(ctx, host.Download{From: job.Backup}, host.Placement{Path: backup, Mode: 0o600}); err != nil {
 			return time.Time{}, err
@@ -118,7 +123,7 @@ func (k *k0s) Install(ctx context.Context, job distro.Job) (time.Time, error) {
 	}
 	return host.ParseTime(k.Change(ctx, k.command("install", host.Vars{
 		"config": k.newConfig(), "verb": verb, "token_path": tokenPath, "token": token, "backup": backup,
-		"exec_start": execStart, "written": strings.Join(k.changeable(), "\n"),
+		"back_up_config": host.Bool(k.overwritesConfig()), "exec_start": execStart, "written": strings.Join(k.changeable(), "\n"),
 	}, flags...), token))
 }
 
@@ -156,10 +161,18 @@ func (k *k0s) Restart(ctx context.Context, job distro.Job) (time.Time, error) {
 func (k *k0s) Settled(context.Context) error { return nil }
 
 func (k *k0s) Wipe(ctx context.Context) error {
-	var flags []string
-	if dir := cmp.Or(k.installed().Value("--kubelet-root-dir"), k.KubeletRootDir); dir != "" {
-		flags = append(flags, "--kubelet-root-dir="+dir)
-	}
-	_, err := k.Change(ctx, k.command("wipe", nil, flags...))
+	installed := k.installed()
+	_, err := k.Change(ctx, k.command("wipe", host.Vars{
+		"kubelet_dir": cmp.Or(installed.Value("--kubelet-root-dir"), k.wipedKubeletDir()),
+		"cri_socket":  installed.Value("--cri-socket"),
+	}))
 	return err
+}
+
+// wipedKubeletDir takes the file's kubeletRootDir only if no service says that the kubelet used the default.
+func (k *k0s) wipedKubeletDir() string {
+	if !k.service.Exists && k.KubeletRootDir != "" {
+		return k.KubeletRootDir
+	}
+	return k.dataDir() + "/kubelet"
 }

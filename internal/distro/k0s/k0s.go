@@ -48,7 +48,8 @@ func (k *k0s) role() string {
 func (k *k0s) Etcd() host.EtcdAccess {
 	data := k.dataDir()
 	return host.EtcdAccess{
-		Marker: data + "/etcd/member", CA: data + "/pki/etcd/ca.crt",
+		External:   k.service.Exists && !k.Report.Has("k0s-etcd") && !runsEtcd(document.Parse(k.Report["k0s-config"]), k.installedRole()),
+		CA:         data + "/pki/etcd/ca.crt",
 		ClientPair: data + "/pki/apiserver-etcd-client", PeerPair: data + "/pki/etcd/peer",
 	}
 }
@@ -70,32 +71,39 @@ func (k *k0s) program() string {
 }
 
 func (k *k0s) configPath() string {
-	return cmp.Or(k.installed().Value("--config"), longFlags(k.InstallFlags).Value("--config"), "/etc/k0s/k0s.yaml")
+	return cmp.Or(k.installed().Value("--config"), declaredConfigPath(k.Host))
+}
+
+func declaredConfigPath(h *host.Host) string {
+	return cmp.Or(longFlags(h.InstallFlags).Value("--config"), "/etc/k0s/k0s.yaml")
 }
 
 func (k *k0s) inspect() {
 	r, facts := k.Report, k.Facts
 	facts.CanRestore = true
-	facts.State = distro.InstallState(r["k0s-unfinished"], k.service.Exists || r.Has("k0s"))
+	facts.State = distro.InstallState(r["k0s-unfinished"], k.service.Exists || hasData(r))
 	// A worker has the cluster's CA only inside its kubeconfig.
 	embedded, _ := base64.StdEncoding.DecodeString(host.Capture(kubeconfigCA, r["upstream"]))
 	facts.ClusterID = plan.ClusterID([]byte(cmp.Or(r["k0s-ca"], string(embedded))))
-	facts.Controller = k.role() == "controller"
+	facts.Controller = k.service.Exists && k.role() == "controller" || hasControllerData(r) || facts.State == plan.HalfInitialised
 	if facts.State != plan.Member {
 		facts.Nodeless = k.Role == config.Controller
 		facts.NodeName = cmp.Or(nested(k.declared("")).Value(distro.HostnameOverride), facts.NodeName)
 		if facts.State == plan.Empty {
 			k.CheckPorts(k.ports()...)
 		}
+		if k.overwritesConfig() {
+			facts.Overwrites = []string{k.configPath()}
+		}
 		return
 	}
 	if !k.service.Exists {
 		facts.FlagsErr = fmt.Errorf("%s holds a cluster's data, but there is no k0s service", k.dataDir())
-		facts.Block(plan.BlocksApply, fmt.Errorf("%w: reset the host first", facts.FlagsErr))
+		facts.Block(plan.BlocksApply, fmt.Errorf("%w: %s", facts.FlagsErr, k.adviceWithoutService()))
 		return
 	}
 	installed := k.installed()
-	facts.Nodeless = facts.Controller && !distro.IsTrue(installed.Value("--enable-worker")) && !distro.IsTrue(installed.Value("--single"))
+	facts.Nodeless = k.role() == "controller" && !distro.IsTrue(installed.Value("--enable-worker")) && !distro.IsTrue(installed.Value("--single"))
 	facts.NodeName = cmp.Or(nested(installed).Value(distro.HostnameOverride), facts.NodeName)
 	facts.HasJoinToken = installed.Value(tokenFile) == ownTokenPath
 	facts.Flags, k.NodeIP = k0sRegistration(installed), nested(installed).Value(distro.NodeIP)
@@ -104,12 +112,25 @@ func (k *k0s) inspect() {
 	}
 }
 
+// adviceWithoutService advises a reset only if the file has the right role, since only a controller is removed from etcd.
+func (k *k0s) adviceWithoutService() string {
+	if k.Facts.Controller != k.Role.IsController() {
+		return "correct `role`, which doesn't match that data"
+	}
+	return "remove the host with `nodectl reset --limit " + k.Name + "`"
+}
+
+// overwritesConfig reports whether an install would replace a config that no install of nodectl's wrote.
+func (k *k0s) overwritesConfig() bool {
+	return k.Facts.State == plan.Empty && k.Role.IsController() && k.Report["k0s-config"] != ""
+}
+
 func (k *k0s) inspectSettings(installed argv.Flags) {
 	facts := k.Facts
 	k.InspectService(k.service)
 	k.CheckRole(k.installedRole())
 	facts.Drift = append(facts.Drift, k.flagDrift(installed)...)
-	if facts.Controller {
+	if k.role() == "controller" {
 		drift, inert := k.configDrift()
 		facts.Drift = append(facts.Drift, drift...)
 		for _, path := range inert {
@@ -120,15 +141,15 @@ func (k *k0s) inspectSettings(installed argv.Flags) {
 	case !k.Report.Has("k0s-fingerprint"):
 		facts.Block(plan.BlocksApply, fmt.Errorf("its service runs %s, which is missing", k.program()))
 	case k.DataDir != "" && strings.TrimSuffix(k.DataDir, "/") != k.dataDir():
-		facts.Block(plan.BlocksApply, fmt.Errorf("its data is in %s, and dataDir can't change without a reset", k.dataDir()))
+		facts.Block(plan.BlocksApply, fmt.Errorf("its data is in %s, and an installed host's `dataDir` can't change: correct it", k.dataDir()))
 	case k.K0sInstallPath != "" && k.K0sInstallPath != k.program():
-		facts.Block(plan.BlocksApply, fmt.Errorf("it runs %s, and k0sInstallPath can't change without a reset", k.program()))
+		facts.Block(plan.BlocksApply, fmt.Errorf("it runs %s, and an installed host's `k0sInstallPath` can't change: correct it", k.program()))
 	}
 }
 
 func (k *k0s) installedRole() config.Role {
 	switch {
-	case !k.Facts.Controller:
+	case k.role() == "worker":
 		return config.Worker
 	case k.Facts.Nodeless:
 		return config.Controller
@@ -138,16 +159,45 @@ func (k *k0s) installedRole() config.Role {
 	return config.ControllerWorker
 }
 
-// InspectVersion asks the program that is running. After an interrupted upgrade, that is not the one on disk.
-func (k *k0s) InspectVersion(ctx context.Context) (err error) {
-	fingerprint, found := k.Report["k0s-fingerprint"]
-	if !found || k.Facts.State != plan.Member {
-		return nil
+func (k *k0s) InspectProvisioning(ctx context.Context) (err error) {
+	// This asks the program that is running. After an interrupted upgrade, that is not the one on disk.
+	if fingerprint, found := k.Report["k0s-fingerprint"]; found && k.Facts.State == plan.Member {
+		k.Facts.Version, err = k.versions.FirstSuccess(fingerprint, func() (string, error) { return k.versionOf(ctx, k.Report["k0s-program"]) })
+		if err != nil {
+			return err
+		}
 	}
-	k.Facts.Version, err = k.versions.FirstSuccess(fingerprint, func() (string, error) {
-		return k.Exec(ctx, remote.Command{Script: `exec "$k0s" version`, Vars: host.Vars{"k0s": k.Report["k0s-program"]}})
-	})
-	return err
+	if err := k.InspectFiles(ctx); err != nil {
+		return err
+	}
+	k.CheckVolumes()
+	k.CheckOwnFiles(k.Unit())
+	flagsFile := "/etc/systemd/system/" + k.Unit()
+	for _, file := range k.service.Units {
+		if strings.Contains(file.Text, "ExecStart=") {
+			flagsFile = file.Path
+		}
+	}
+	k.CheckFlagsFile(flagsFile, len(k.declared("")) > 0, len(k.flagDrift(k.installed())) > 0)
+	if k.Role.IsController() {
+		drift, _ := k.configDrift()
+		k.CheckEditedFile(k.configPath(), "`spec.k0s.config`", len(k.Cluster.K0s.Config) > 0, len(drift) > 0)
+	}
+	return nil
+}
+
+func (k *k0s) Version(ctx context.Context, forNewHosts string) (string, error) {
+	switch {
+	case k.UseExistingK0s:
+		return k.versionOf(ctx, k.program())
+	case forNewHosts != "":
+		return forNewHosts, nil
+	}
+	return k.versionOf(ctx, host.Staged(k.program()).Path)
+}
+
+func (k *k0s) versionOf(ctx context.Context, program string) (string, error) {
+	return k.Exec(ctx, remote.Command{Script: `exec "$k0s" version`, Vars: host.Vars{"k0s": program}})
 }
 
 func (k *k0s) API() (distro.API, bool) {
@@ -175,7 +225,7 @@ func (k *k0s) ports() []int {
 	if k.Role != config.Single {
 		ports = append(ports, document.Number(spec.Config, 9443, "spec", "api", "k0sApiPort"))
 	}
-	if k.runsEtcd(spec.Config) {
+	if runsEtcd(spec.Config, k.Role) {
 		ports = append(ports, 2379, 2380)
 	}
 	return ports

@@ -1,20 +1,25 @@
 package kubeadm
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/hex"
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 	"time"
 
-	"github.com/nodectl/nodectl/config"
 	"github.com/nodectl/nodectl/internal/distro"
 	"github.com/nodectl/nodectl/internal/host"
 )
 
 func (k *kubeadm) Install(ctx context.Context, job distro.Job) (time.Time, error) {
+	if job.Backup != "" {
+		return time.Time{}, errors.New("kubeadm can't start a cluster from a backup")
+	}
 	before := k.kubelet.Service
 	service, err := k.withExtraArgs(k.DroppedFlags(nil), k.declared())
 	if err != nil {
@@ -55,21 +60,27 @@ func (k *kubeadm) endpointURL() string {
 
 // Prepare installs the container runtime, the programs and the kubelet's unit.
 func (k *kubeadm) Prepare(ctx context.Context) (bool, error) {
-	envFile := "/etc/default/kubelet"
-	if k.IsLike("rhel", "fedora", "centos") {
-		envFile = "/etc/sysconfig/kubelet"
-	}
 	_, unitErr := k.extraArgsFile()
-	keepsConfig := slices.ContainsFunc(k.Files, func(f config.File) bool { return f.Dst == containerdConfig })
+	if unitErr != nil && k.Declares(kubeletUnitFile) {
+		return false, fmt.Errorf("correct the unit under `files`: %w", unitErr)
+	}
 	_, err := k.Change(ctx, k.command("prepare", host.Vars{
-		"cni_archive": cniArchive, "crictl_archive": crictlArchive, "env_file": envFile, "environment": k.EnvironmentText(),
-		"needs_unit": host.Bool(unitErr != nil), "needs_runtime": host.Bool(k.managesRuntime()), "keeps_runtime_config": host.Bool(keepsConfig),
+		"cni_archive": cniArchive, "crictl_archive": crictlArchive, "env_file": k.defaultEnvFile(), "environment": k.EnvironmentText(),
+		"needs_unit": host.Bool(unitErr != nil), "needs_runtime": host.Bool(k.managesRuntime()), "keeps_runtime_config": host.Bool(k.Declares(containerdConfig)),
 	}))
 	return true, err
 }
 
+// defaultEnvFile returns the file for the kubelet's extra flags on this kind of system.
+func (k *kubeadm) defaultEnvFile() string {
+	if k.IsLike("rhel", "fedora", "centos") {
+		return "/etc/sysconfig/kubelet"
+	}
+	return "/etc/default/kubelet"
+}
+
 func (k *kubeadm) NewJoinToken(ctx context.Context, asController bool) (token *distro.JoinToken, err error) {
-	token = &distro.JoinToken{Server: host.ServerOf(k.Report["kubeadm-admin"]).String(), CA: k.Report["kubeadm-ca"]}
+	token = &distro.JoinToken{Server: cmp.Or(k.endpointURL(), host.ServerOf(k.Report["kubeadm-admin"]).String()), CA: k.Report["kubeadm-ca"]}
 	vars := host.Vars{"lifetime": distro.JoinTokenLifetime.String(), "config": ""}
 	if asController {
 		key := make([]byte, 32)
@@ -81,11 +92,4 @@ func (k *kubeadm) NewJoinToken(ctx context.Context, asController bool) (token *d
 		return token, err
 	}
 	return token, token.AddSecretOf(token.Value)
-}
-
-func (k *kubeadm) Wipe(ctx context.Context) error {
-	// A unit that takes no extra arguments holds none of nodectl's.
-	service, _ := k.withExtraArgs(slices.Concat(k.DroppedFlags(nil), distro.FlagNames(k.declared()), []string{distro.NodeLabels, distro.RegisterTaints}), nil)
-	_, err := k.Change(ctx, k.command("wipe", host.Vars{}, host.Edits(k.kubelet.Service, service)...))
-	return err
 }

@@ -24,9 +24,14 @@ import (
 //go:embed scripts
 var scripts embed.FS
 
-var programVersion = regexp.MustCompile(`\s(v?\d+\.\d+\S*)`)
+var (
+	programVersion = regexp.MustCompile(`\s(v?\d+\.\d+\S*)`)
+	imageTag       = regexp.MustCompile(`:(v\d+\.\d+\.\d+)[^/\s]*\s`)
+)
 
 const (
+	runtimeEndpoint = "--container-runtime-endpoint"
+	kubeletUnitFile = "/etc/systemd/system/kubelet.service"
 	// oldestContainerd is the first to speak the v1 runtime interface, the only one that kubelets have.
 	oldestContainerd = "1.6.0"
 )
@@ -38,13 +43,13 @@ type Distribution struct{}
 func (Distribution) Name() string { return "kubeadm" }
 
 // Probe implements [distro.Distribution].
-func (Distribution) Probe(*config.Host) remote.Command {
-	return remote.Command{Script: host.Script(scripts, "probe")}
+func (Distribution) Probe(h *host.Host) remote.Command {
+	return remote.Command{Script: host.Script(scripts, "probe"), Vars: host.Vars{"etcd_dir": localEtcdDir(h.Cluster)}}
 }
 
 // Detect implements [distro.Distribution].
 func (Distribution) Detect(report host.Report) distro.Presence {
-	if report.Has("kubeadm") || report.Has("kubeadm-unfinished") {
+	if report.Has("kubeadm") || report.Has("kubeadm-keys") || report.Has("kubeadm-unfinished") {
 		return distro.Configured
 	}
 	return distro.Absent
@@ -72,13 +77,32 @@ func (k *kubeadm) Unit() string { return distro.KubeletUnit }
 
 func (k *kubeadm) Etcd() host.EtcdAccess {
 	return host.EtcdAccess{
-		Marker: "/etc/kubernetes/manifests/etcd.yaml", CA: "/etc/kubernetes/pki/etcd/ca.crt",
+		External:   k.Report.Has("apiserver") && !k.Report.Has("kubeadm-etcd") && !k.Report.Has("etcd-manifest"),
+		CA:         "/etc/kubernetes/pki/etcd/ca.crt",
 		ClientPair: "/etc/kubernetes/pki/etcd/healthcheck-client", PeerPair: "/etc/kubernetes/pki/etcd/peer",
 	}
 }
 
-// InspectVersion does nothing, because the Node reports the version.
-func (k *kubeadm) InspectVersion(context.Context) error { return nil }
+func (k *kubeadm) InspectProvisioning(ctx context.Context) error {
+	if err := k.InspectFiles(ctx); err != nil {
+		return err
+	}
+	k.checkWipe()
+	k.CheckOwnFiles(distro.KubeletUnit, "containerd.service")
+	flagsFile := k.defaultEnvFile()
+	if file, err := k.extraArgsFile(); err == nil {
+		flagsFile = file.Path
+	}
+	k.CheckFlagsFile(flagsFile, len(k.declared()) > 0, len(k.flagDrift()) > 0)
+	k.CheckEditedFile(kubeadmFlagsFile, host.FlagFields, false, false)
+	k.CheckEditedFile("/etc/modules-load.d/nodectl.conf", "another name", false, false)
+	k.CheckEditedFile("/etc/sysctl.d/90-nodectl.conf", "another name", false, false)
+	return nil
+}
+
+func (k *kubeadm) Version(_ context.Context, forNewHosts string) (string, error) {
+	return forNewHosts, nil
+}
 
 func (k *kubeadm) API() (distro.API, bool) {
 	api, found := distro.APIOf(k.Snapshot, k.Report["kubeadm-admin"])
@@ -97,9 +121,10 @@ func (k *kubeadm) command(name string, vars host.Vars, args ...string) remote.Co
 
 func (k *kubeadm) inspect() {
 	r, facts, spec := k.Report, k.Facts, k.Cluster.Kubeadm
-	facts.State = distro.InstallState(r["kubeadm-unfinished"], r.Has("kubeadm"))
+	facts.State = distro.InstallState(r["kubeadm-unfinished"], r.Has("kubeadm") || r.Has("kubeadm-keys"))
 	facts.ClusterID = plan.ClusterID([]byte(r["kubeadm-ca"]))
-	facts.Controller = r.Has("apiserver")
+	facts.Controller = r.Has("apiserver") || r.Has("kubeadm-keys") || r.Has("kubeadm-etcd") || facts.State == plan.HalfInitialised
+	facts.ControlPlaneVersion = oldestTag(r["control-plane-images"])
 	if facts.State != plan.Member {
 		facts.NodeName = cmp.Or(k.declared().Value(distro.HostnameOverride), facts.NodeName)
 		facts.WipesFirst = facts.State != plan.Empty
@@ -127,6 +152,17 @@ func (k *kubeadm) inspect() {
 		facts.Notices = append(facts.Notices,
 			"spec.kubeadm.config or endpoint has changed since this controller was installed, and kubeadm reads them only then")
 	}
+}
+
+// oldestTag returns the lowest version among the images in these lines of manifests, or nothing.
+func oldestTag(images string) (oldest string) {
+	for _, match := range imageTag.FindAllStringSubmatch(images, -1) {
+		tag, err := version.ParseGeneric(match[1])
+		if err == nil && (oldest == "" || tag.LessThan(version.MustParseGeneric(oldest))) {
+			oldest = match[1]
+		}
+	}
+	return oldest
 }
 
 // declared is the kubelet flags that the file asks for, other than labels and taints.
@@ -168,6 +204,12 @@ func (k *kubeadm) checkInstall() {
 		k.BlockInstall("it has no containerd, and is not a Debian, Ubuntu or RHEL-family system, on which nodectl can install it")
 	}
 	k.Facts.RestartsRuntime = k.managesRuntime() && k.Report.Has("containers")
+	if k.managesRuntime() && k.Report.Has("containerd-own-config") && !k.Declares(containerdConfig) {
+		k.Facts.Overwrites = append(k.Facts.Overwrites, containerdConfig)
+	}
+	if _, err := k.extraArgsFile(); err != nil && k.Report["file "+kubeletUnitFile] != "" && !k.Declares(kubeletUnitFile) {
+		k.Facts.Overwrites = append(k.Facts.Overwrites, kubeletUnitFile)
+	}
 	if setting := clashingSetting(docs); setting != "" {
 		k.BlockInstall("spec.kubeadm.config sets %s, which nodectl's flags would override: use hostname and taints.install", setting)
 	}
@@ -194,7 +236,7 @@ func (k *kubeadm) managesRuntime() bool { return strings.Contains(k.criSocket(),
 func (k *kubeadm) criSocket() string {
 	docs := k.Cluster.Kubeadm.Config
 	return cmp.Or(
-		k.declared().Value("--container-runtime-endpoint"),
+		k.declared().Value(runtimeEndpoint),
 		document.Text(ofKind(docs, initConfiguration), "nodeRegistration", "criSocket"),
 		document.Text(ofKind(docs, joinConfiguration), "nodeRegistration", "criSocket"),
 		"unix:///run/containerd/containerd.sock")

@@ -37,10 +37,50 @@ func (k *kubeadm) Restart(ctx context.Context, job distro.Job) (time.Time, error
 	case job.Version != "":
 		verb = "node"
 	}
+	upgradeConfig, err := k.upgradeConfig(ctx, verb)
+	if err != nil {
+		return time.Time{}, err
+	}
+	kubeconfig := "/etc/kubernetes/kubelet.conf"
+	if k.Facts.Controller {
+		kubeconfig = "/etc/kubernetes/admin.conf"
+	}
 	return host.ParseTime(k.Change(ctx, k.command("restart", host.Vars{
-		"verb": verb, "version": job.Version, "config": document.Render(k.optional(upgradeConfiguration)...),
+		"verb": verb, "version": job.Version, "config": upgradeConfig, "kubeconfig": kubeconfig,
 		"new_environment": host.Bool(k.newEnvironment()), "environment": k.EnvironmentText(),
 	}, changed...)))
+}
+
+// upgradeConfig returns the config for `kubeadm upgrade VERB`, or nothing if it needs none.
+// It adds the patches that the host was installed with, because kubeadm would drop them.
+func (k *kubeadm) upgradeConfig(ctx context.Context, verb string) (string, error) {
+	if verb == "" {
+		return "", nil
+	}
+	dir, err := k.installPatches(ctx)
+	if dir == "" || err != nil {
+		return document.Render(k.optional(upgradeConfiguration)...), err
+	}
+	doc := k.userDocument(upgradeConfiguration)
+	document.PutDefault(doc, dir, verb, "patches", "directory")
+	return document.Render(doc), nil
+}
+
+// installPatches returns the directory of patches that the file names for this host's install, if any.
+// A controller may have been installed by init or by join, so it takes the first of the two that it has.
+func (k *kubeadm) installPatches(ctx context.Context) (string, error) {
+	dirOf := func(kind string) string {
+		return document.Text(ofKind(k.Cluster.Kubeadm.Config, kind), "patches", "directory")
+	}
+	dirs := []string{dirOf(joinConfiguration), dirOf(initConfiguration)}
+	if !k.Facts.Controller || dirs[0] == dirs[1] {
+		return dirs[0], nil
+	}
+	if controllers := k.Controllers(); len(controllers) > 0 && controllers[0].Host == k.Host {
+		slices.Reverse(dirs)
+	}
+	found, err := k.Exec(ctx, remote.Command{Script: `for dir; do if [ -d "$dir" ]; then echo "$dir"; break; fi; done`, Args: dirs})
+	return cmp.Or(found, dirs[0]), err // If it has neither, kubeadm reports the missing directory.
 }
 
 // newEnvironment also holds after an unfinished restart, which may have written the variables and restarted nothing.

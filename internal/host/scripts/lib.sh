@@ -11,6 +11,7 @@ quietly() {
 # beside PATH: sets target to the real file, and draft to a name next to it.
 beside() {
 	target=$(readlink -m -- "$1")
+	if [ -e "$target" ] && [ ! -f "$target" ]; then fail "$1 is not a regular file ($target is a $(stat -c %F -- "$target")), and nodectl won't replace it"; fi
 	draft=${target%/*}/.${target##*/}.nodectl
 	rm -f -- "$draft"
 }
@@ -28,6 +29,16 @@ put() {
 		install -D -m "$2" /dev/null "$draft"
 	fi && printf %s "$3" >"$draft" && commit && return
 	discard "can't write $1"
+}
+
+# back_up PATH: keeps a copy of a file that someone else wrote. Earlier copies get numbers.
+back_up() { if [ -f "$1" ] && ! cmp -s -- "$1" "$1.before-nodectl"; then cp -p --backup=numbered -- "$1" "$1.before-nodectl"; fi; }
+
+# download URL [CURL_OPTION]...: fetches a URL. The URL is quoted for curl's config, which keeps it out of argv.
+download() {
+	quoted_url=$1
+	shift
+	printf 'url = "%s"\n' "$quoted_url" | curl -gfsSL --retry 3 --connect-timeout 20 --speed-limit 1 --speed-time 60 -K - "$@"
 }
 
 # edit [PATH OLD NEW]...: replaces files that still hold what the plan was made from.
@@ -64,9 +75,6 @@ set_environment() {
 	set -- "/etc/systemd/system/$1.d/nodectl-environment.conf" "$2"
 	if [ -n "$2" ]; then put "$1" 600 "$2"; elif [ -e "$1" ]; then rm "$1"; fi
 }
-
-# forget_service: drops the notes on a service that is wiped. Those on files stay, as the files do.
-forget_service() { rm -f /var/lib/nodectl/flags /var/lib/nodectl/restarting; }
 
 fail_with_log() { fail "$2; $(log_tail "$1")"; }
 

@@ -17,6 +17,8 @@ if wanted provision; then
 		if [ -f "$1" ]; then
 			section "stat $1"; stat -L -c '%a %U %u %G %g' -- "$1"; sha256sum <"$1"
 			line "origin $1" "$2"
+		elif [ -e "$1" ]; then
+			say "special $1" "$(readlink -f -- "$1") is a $(stat -L -c %F -- "$1")"
 		fi
 		shift 2
 	done

@@ -1,16 +1,22 @@
 # Puts a file in place from a URL, or else from stdin, if it has the right digest.
+# An existing file keeps its mode, user and group where those variables are empty. A new file's mode is new_mode.
 . change.sh
-: "${path?}" "${url?}" "${want?}" "${mode?}" "${dir_mode?}" "${owner?}" "${note?}" "${origin?}"
+: "${path?}" "${url?}" "${want?}" "${mode?}" "${new_mode?}" "${dir_mode?}" "${user?}" "${group?}" "${note?}" "${origin?}"
 beside "$path"
-[ -d "${target%/*}" ] || install -d -m "$dir_mode" ${owner:+-o "${owner%:*}" -g "${owner#*:}"} -- "${target%/*}"
+[ -d "${target%/*}" ] || install -d -m "$dir_mode" ${user:+-o "$user"} ${group:+-g "$group"} -- "${target%/*}"
 install -m 600 /dev/null "$draft"
-if [ -n "$url" ]; then
-	printf 'url = "%s"\n' "$url" | curl -gfsSL --retry 3 --connect-timeout 20 --speed-limit 1 --speed-time 60 -K - -o "$draft"
-else
-	cat >"$draft"
-fi || discard "can't write $path"
+if [ -n "$url" ]; then download "$url" -o "$draft"; else cat >"$draft"; fi || discard "can't write $path"
 got=$(sha256sum <"$draft")
 got=${got%% *}
 [ "$got" = "${want:-$got}" ] || discard "wrong checksum: expected $want, got $got"
-{ { [ -z "$owner" ] || chown -- "$owner" "$draft"; } && chmod "$mode" "$draft" && commit; } || discard "can't write $path"
+
+set_attributes() {
+	if [ -e "$target" ]; then
+		new_mode=$(stat -c %a -- "$target")
+		cp --attributes-only --preserve=all --no-preserve=timestamps -- "$target" "$draft" || return
+	fi
+	[ -z "$user$group" ] || chown -- "$user${group:+:$group}" "$draft" || return
+	chmod "${mode:-$new_mode}" "$draft"
+}
+{ set_attributes && commit; } || discard "can't write $path"
 [ -z "$note" ] || put "$note" 600 "$origin $got"

@@ -15,6 +15,7 @@ installed() { wants="$wants installed"; }
 unit() {
 	properties=
 	[ -d /run/systemd/system ] || return 0
+	if [ -c "/etc/systemd/system/$1" ]; then say "masked $1" yes; fi
 	for dir in /etc /run /usr/local/lib /usr/lib /lib ''; do
 		[ ! -f "$dir/systemd/system/$1" ] || break
 	done
@@ -35,3 +36,12 @@ unit() {
 
 # upstream KUBECONFIG: reports the server and the CA that a kubelet uses, without its credentials.
 upstream() { if [ -e "$1" ]; then section upstream; grep -s -e server: -e certificate-authority-data: "$1" || :; fi; }
+
+# volumes_inside KUBELET_DIR: reports a mounted local volume whose own data lies inside the kubelet's directory.
+volumes_inside() {
+	for volume in "$1"/pods/*/volumes/kubernetes.io~local-volume/*; do
+		[ -d "$volume" ] || continue
+		path=$(find "$1/" -maxdepth 4 -xdev -name pods -prune -o -samefile "$volume" -print -quit 2>/dev/null) || :
+		if [ -n "$path" ]; then say volume-inside "$path"; fi
+	done
+}

@@ -1,8 +1,9 @@
 # Installs and starts the service, and prints the time at which it began.
 . k0s.sh
-: "${verb?}" "${token_path?}" "${token?}" "${backup?}" "${exec_start?}" "${written?}"
+: "${verb?}" "${token_path?}" "${token?}" "${backup?}" "${exec_start?}" "${written?}" "${back_up_config?}"
 trap 'rm -f -- "$token_path" "$backup"' EXIT
 activate "$k0s"
+[ -z "$back_up_config" ] || back_up "$config_path"
 configure
 [ -z "$written" ] || put /var/lib/nodectl/flags 644 "$written"
 if [ -n "$backup" ]; then quietly "$k0s" restore --data-dir "$data" --config-out - "$backup"; fi

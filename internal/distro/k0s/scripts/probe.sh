@@ -1,8 +1,8 @@
 # The probe's part for k0s.
 . report.sh
-: "${k0s_data?}"
+: "${k0s_data?}" "${k0s_config?}"
 
-k0s_config=/etc/k0s/k0s.yaml k0s_program=
+k0s_program='' k0s_kubelet=''
 flag() { value=${1#*" $2"[= ]}; value=${value%% -*}; value=${value%% ;*}; }
 for k0s_unit in k0scontroller.service k0sworker.service; do
 	unit $k0s_unit
@@ -12,6 +12,7 @@ for k0s_unit in k0scontroller.service k0sworker.service; do
 		ExecStart)
 			case $text in *" --data-dir"[=\ ]*) flag "$text" --data-dir; k0s_data=$value ;; esac
 			case $text in *" --config"[=\ ]*) flag "$text" --config; k0s_config=$value ;; esac
+			case $text in *" --kubelet-root-dir"[=\ ]*) flag "$text" --kubelet-root-dir; k0s_kubelet=$value ;; esac
 			value=${text#*path=}; k0s_program=${k0s_program:-${value%% ;*}}
 			;;
 		esac
@@ -22,14 +23,14 @@ done
 
 file k0s-ca "$k0s_data/pki/ca.crt"
 mark k0s "$k0s_data/kubelet.conf"
-mark k0s "$k0s_data/pki/ca.key"
+mark k0s-keys "$k0s_data/pki/ca.key"
+mark k0s-etcd "$k0s_data/etcd/member"
 line k0s-unfinished "$k0s_data/nodectl-unfinished"
-if wanted admin; then
-	file k0s-admin "$k0s_data/pki/admin.conf"
-	file k0s-config "$k0s_config"
-fi
+if wanted admin || [ -e "$k0s_data/pki/ca.key" ]; then file k0s-config "$k0s_config"; fi
+if wanted admin; then file k0s-admin "$k0s_data/pki/admin.conf"; fi
 if wanted provision; then
 	upstream "$k0s_data/kubelet.conf"
+	volumes_inside "${k0s_kubelet:-$k0s_data/kubelet}"
 	if [ -n "$k0s_program" ] && [ -e "$k0s_program" ]; then
 		installed
 		# The ELF header and build ID tell programs apart, a hundred times faster than starting one.

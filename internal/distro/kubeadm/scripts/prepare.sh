@@ -2,10 +2,12 @@
 . change.sh
 : "${bin?}" "${cni_archive?}" "${crictl_archive?}" "${env_file?}" "${needs_unit?}" "${needs_runtime?}" "${keeps_runtime_config?}" "${environment?}"
 
-set --
-fresh_runtime=
+# Only a config that is there before containerd's package is installed can be someone's own.
+config=/etc/containerd/config.toml
+if [ -n "$needs_runtime" ] && [ -z "$keeps_runtime_config" ] && ! grep -qsi '^[^#]*SystemdCgroup *= *true' $config; then back_up $config; fi
+
+set -- # The packages to install.
 if [ -n "$needs_runtime" ] && ! command -v containerd >/dev/null; then
-	fresh_runtime=yes
 	if command -v dnf >/dev/null && dnf -q list containerd.io >/dev/null 2>&1; then set -- containerd.io; else set -- containerd; fi
 fi
 command -v iptables >/dev/null || set -- "$@" iptables
@@ -16,7 +18,7 @@ command -v conntrack >/dev/null || if command -v dnf >/dev/null; then set -- "$@
 unpack() {
 	[ -e "$1" ] || return 0
 	mkdir -p "$2"
-	tar -xzf "$1" --no-same-owner -C "$2"
+	tar -xzf "$1" --no-same-owner --skip-old-files -C "$2"
 	rm -f "$1"
 }
 unpack "$cni_archive" /opt/cni/bin
@@ -36,6 +38,7 @@ for key in ipv4/ip_forward bridge/bridge-nf-call-iptables bridge/bridge-nf-call-
 done
 
 if [ -n "$needs_unit" ]; then
+	back_up /etc/systemd/system/kubelet.service
 	put /etc/systemd/system/kubelet.service 644 "[Unit]
 Description=Kubernetes node agent
 Wants=network-online.target
@@ -56,7 +59,6 @@ fi
 set_environment kubelet.service "$environment"
 
 if [ -n "$needs_runtime" ]; then
-	config=/etc/containerd/config.toml
 	set_environment containerd.service "$environment"
 	# Packages ship containerd with its CRI off, or with another cgroup driver than the kubelet's.
 	if [ -n "$keeps_runtime_config" ] || grep -qsi '^[^#]*SystemdCgroup *= *true' $config; then
@@ -65,7 +67,6 @@ if [ -n "$needs_runtime" ]; then
 		put $config 644 "$(sed 's/\(SystemdCgroup *= *\)false/\1true/I' $config)
 "
 	else
-		if [ -z "$fresh_runtime" ] && [ -e $config ]; then cp -pn $config $config.before-nodectl || :; fi
 		put $config 644 'version = 2
 
 [plugins."io.containerd.grpc.v1.cri".cni]

@@ -1,21 +1,53 @@
 # The probe's part for kubeadm.
 . report.sh
+: "${etcd_dir?}"
+manifests=/etc/kubernetes/manifests pki=/etc/kubernetes/pki
 
-file kubeadm-ca /etc/kubernetes/pki/ca.crt
+file kubeadm-ca $pki/ca.crt
 file kubelet-config /var/lib/kubelet/config.yaml
 mark kubeadm /var/lib/kubelet/kubeadm-flags.env
-mark kubeadm /etc/kubernetes/pki/ca.key
 line kubeadm-unfinished /var/lib/kubelet/nodectl-unfinished
-mark apiserver /etc/kubernetes/manifests/kube-apiserver.yaml
+mark apiserver $manifests/kube-apiserver.yaml
+for path in ca.key sa.key; do mark kubeadm-keys $pki/$path; done
+mark kubeadm-etcd $pki/etcd/peer.key
+mark etcd-manifest $manifests/etcd.yaml
 if wanted admin; then
-	file apiserver /etc/kubernetes/manifests/kube-apiserver.yaml
+	file apiserver $manifests/kube-apiserver.yaml
 	file kubeadm-admin /etc/kubernetes/admin.conf
-	line kubeadm-digest /etc/kubernetes/pki/nodectl-config.sha256
+	line kubeadm-digest $pki/nodectl-config.sha256
 fi
-if wanted provision; then upstream /etc/kubernetes/kubelet.conf; fi
-if wanted kubeadm && command -v containerd >/dev/null; then
-	section containerd; containerd --version
-	for path in /run/containerd/io.containerd.runtime.v2.task/*/*; do
-		case $path in */k8s.io/*) ;; *) mark containers "$path" ;; esac
-	done
+
+# is_package_default PATH: succeeds for a config file that is still as its package shipped it.
+is_package_default() {
+	if command -v dpkg-query >/dev/null; then
+		sum=$(md5sum <"$1")
+		dpkg-query -s containerd containerd.io 2>/dev/null | grep -qF " $1 ${sum%% *}"
+	else
+		rpm -qf "$1" >/dev/null 2>&1 && ! rpm -Vf "$1" | grep -q "5.* $1\$"
+	fi
+}
+
+if wanted kubeadm; then
+	upstream /etc/kubernetes/kubelet.conf
+	volumes_inside /var/lib/kubelet
+	if [ -e $manifests/kube-apiserver.yaml ] || [ -e $pki/sa.key ]; then
+		section control-plane-images
+		grep -hs '^ *image:' $manifests/kube-apiserver.yaml $manifests/kube-controller-manager.yaml $manifests/kube-scheduler.yaml || :
+	fi
+	if [ -e $pki/etcd/peer.key ]; then
+		file etcd-manifest $manifests/etcd.yaml
+		# Without the manifest, data counts as this cluster's only if it holds the cluster's CA certificate.
+		if [ ! -e $manifests/etcd.yaml ] && [ -d "$etcd_dir/member" ]; then
+			ca_line=$(tail -n 3 $pki/ca.crt 2>/dev/null | head -n 1)
+			if [ -n "$ca_line" ] && grep -rqF -- "$ca_line" "$etcd_dir/member/"; then say etcd-data "$etcd_dir"; else say etcd-data-unknown "$etcd_dir"; fi
+		fi
+	fi
+	if command -v containerd >/dev/null; then
+		section containerd; containerd --version
+		for path in /run/containerd/io.containerd.runtime.v2.task/*/*; do
+			case $path in */k8s.io/*) ;; *) mark containers "$path" ;; esac
+		done
+	fi
+	path=/etc/containerd/config.toml
+	if [ -e $path ] && ! grep -qi '^[^#]*SystemdCgroup *= *true' $path && ! is_package_default $path; then mark containerd-own-config $path; fi
 fi

@@ -1,6 +1,6 @@
 # Upgrades the host, if given a verb, and restarts the kubelet. Prints the time at which the old one was gone.
 . change.sh
-: "${bin?}" "${verb?}" "${version?}" "${config?}" "${new_environment?}" "${environment?}"
+: "${bin?}" "${verb?}" "${version?}" "${config?}" "${kubeconfig?}" "${new_environment?}" "${environment?}"
 PATH=$bin:$PATH
 if [ -n "$verb" ]; then
 	activate "$bin/kubeadm"
@@ -11,8 +11,8 @@ fi
 put /var/lib/nodectl/restarting 600 ''
 edit "$@"
 case $verb in
-apply) quietly kubeadm upgrade apply "$version" --yes ${config:+--config /run/nodectl/kubeadm.yaml} ;;
-node) quietly kubeadm upgrade node ${config:+--config /run/nodectl/kubeadm.yaml} ;;
+apply) quietly kubeadm upgrade apply "$version" --yes --kubeconfig "$kubeconfig" ${config:+--config /run/nodectl/kubeadm.yaml} ;;
+node) quietly kubeadm upgrade node --kubeconfig "$kubeconfig" ${config:+--config /run/nodectl/kubeadm.yaml} ;;
 esac
 # The kubelet comes last, so that a Node at the new version means a host that is done.
 if [ -n "$verb" ]; then activate "$bin/kubectl"; activate "$bin/kubelet"; fi

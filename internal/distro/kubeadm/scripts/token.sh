@@ -8,6 +8,7 @@ if [ -n "$config" ]; then
 	trap 'rm -f "$config_file"' EXIT
 	trap '' HUP PIPE
 	printf %s "$config" >"$config_file"
-	quietly kubeadm init phase upload-certs --upload-certs --skip-certificate-key-print --config "$config_file"
+	quietly kubeadm init phase upload-certs --upload-certs --skip-certificate-key-print --config "$config_file" --kubeconfig /etc/kubernetes/admin.conf
 fi
-kubeadm token create --ttl "$lifetime" --description nodectl
+# By default, kubeadm would prefer $KUBECONFIG and ~/.kube/config, which may be for another cluster.
+kubeadm token create --ttl "$lifetime" --description nodectl --kubeconfig /etc/kubernetes/admin.conf
