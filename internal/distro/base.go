@@ -26,19 +26,19 @@ const (
 	Join = "join"
 )
 
-// A host keeps a note of the flags that nodectl gave it. Without one, a flag
-// that stops the service could never be taken back by dropping it from the file.
+// A host keeps a note of the flags that nodectl gave it. Without the note, removing a flag
+// from the file would not remove it from the host, even if it stops the service.
 const (
 	writtenFlags      = "/var/lib/nodectl/flags"
 	environmentDropIn = "nodectl-environment.conf"
 )
 
-// DroppedFlags returns the flags that nodectl wrote, and that are no longer among the declared ones.
+// DroppedFlags returns the flags that nodectl wrote and that are no longer declared.
 func (b Base) DroppedFlags(declared []string) []string {
 	return slices.DeleteFunc(strings.Fields(b.Report["written"]), func(name string) bool { return slices.Contains(declared, name) })
 }
 
-// NoteFlags is the edit that brings the note up to date.
+// NoteFlags returns the edit that updates the note of nodectl's flags.
 func (b Base) NoteFlags(declared []string) []string {
 	if text := strings.Join(declared, "\n"); text != b.Report["written"] {
 		return []string{writtenFlags, b.Report["written"], text}
@@ -46,7 +46,7 @@ func (b Base) NoteFlags(declared []string) []string {
 	return nil
 }
 
-// EnvironmentDrift names the declared variables that differ, and those of nodectl's that the file has dropped.
+// EnvironmentDrift names the declared variables that differ, and those that nodectl wrote and the file no longer has.
 func (b Base) EnvironmentDrift(service host.Unit) []string {
 	have := service.Environment()
 	own := systemd.Service{Units: slices.DeleteFunc(slices.Clone(service.Units), func(f systemd.File) bool { return path.Base(f.Path) != environmentDropIn })}
@@ -62,7 +62,7 @@ func (b Base) EnvironmentDrift(service host.Unit) []string {
 	return drift
 }
 
-// EnvironmentText is the drop-in for the file's variables, and empty where there are none.
+// EnvironmentText returns the drop-in for the file's variables, or nothing if there are none.
 func (b Base) EnvironmentText() string {
 	if len(b.Environment) == 0 {
 		return ""

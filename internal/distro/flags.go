@@ -50,7 +50,7 @@ func Items(lists []string) []string {
 	return all
 }
 
-// ListFlag writes the values of one kind as a flag, or as nothing where there are none.
+// ListFlag returns a flag that lists the values of one kind, or nothing if there are none.
 func ListFlag(name string, kind config.Kind, values map[config.Key]string) []string {
 	var list []string
 	for _, key := range slices.SortedFunc(maps.Keys(values), config.Key.Compare) {
@@ -64,7 +64,7 @@ func ListFlag(name string, kind config.Kind, values map[config.Key]string) []str
 	return []string{name + "=" + strings.Join(list, ",")}
 }
 
-// ReplaceFlags takes out the dropped flags and those about to be added, and leaves every other word as it is.
+// ReplaceFlags removes the dropped flags, and adds or replaces the added ones. Every other word stays as it is.
 func ReplaceFlags(words, dropped, added []string) []string {
 	dropped = slices.Concat(dropped, FlagNames(added))
 	var kept []string
@@ -89,15 +89,15 @@ func FlagNames(flags []string) []string {
 	return slices.Compact(names)
 }
 
-// DifferingFlags names the wanted flags that the host lacks or has with another meaning. Others don't count.
+// DifferingFlags names the wanted flags that the host lacks or has with another value. It ignores the host's other flags.
 func DifferingFlags(have, want argv.Flags) []string {
 	return slices.DeleteFunc(FlagNames(want), func(name string) bool {
-		return slices.Equal(meaning(have.Values(name)), meaning(want.Values(name)))
+		return slices.Equal(normalised(have.Values(name)), normalised(want.Values(name)))
 	})
 }
 
-// meaning is the same for values that differ only in order, or in how a boolean or a duration is spelt.
-func meaning(values []string) []string {
+// normalised returns a flag's values in a form that ignores their order, and how a boolean or a duration is spelt.
+func normalised(values []string) []string {
 	parts := Items(values)
 	for i, part := range parts {
 		if truth, err := strconv.ParseBool(part); err == nil {
@@ -116,7 +116,7 @@ func IsTrue(value string) bool {
 	return truth
 }
 
-// KubeletFlags adds to the file's own kubelet flags those that the host's fields stand for.
+// KubeletFlags returns the file's own kubelet flags, plus the flags for the host's address and hostname.
 func (b Base) KubeletFlags(own argv.Flags, address string) argv.Flags {
 	if address != "" && own.Value(NodeIP) == "" {
 		own = own.With(NodeIP, address)

@@ -43,19 +43,19 @@ type Placement struct {
 	Mode        fs.FileMode
 	user, group string
 	dirMode     fs.FileMode
-	// note is a file in which to note where a download came from.
+	// note is the path of a file that records where the download came from.
 	note string
 }
 
-// Staged is the place beside a program where its next version waits.
+// Staged returns the place beside a program where its next version waits.
 func Staged(program string) Placement { return Placement{Path: program + ".staged", Mode: 0o755} }
 
 func isURL(source string) bool {
 	return strings.HasPrefix(source, "https://") || strings.HasPrefix(source, "http://")
 }
 
-// shown leaves out the parts of a URL that may be secret.
-func shown(source string) string {
+// redacted returns a source without the parts of a URL that may be secret.
+func redacted(source string) string {
 	parsed, err := url.Parse(source)
 	switch {
 	case !isURL(source):
@@ -66,7 +66,7 @@ func shown(source string) string {
 	return parsed.Scheme + "://" + parsed.Host + parsed.Path
 }
 
-// Expand fills in the tokens of a source.
+// Expand replaces tokens such as %v and %p in a source.
 // In a URL the version's + is escaped, because some servers take it for a space.
 func (s *Snapshot) Expand(source, version string) string {
 	if isURL(source) {
@@ -100,7 +100,7 @@ func (s *Snapshot) StagePrograms(ctx context.Context, version string, programs .
 	}
 	wrong, err := s.missingPrograms(ctx, version, needed)
 	if err == nil && len(wrong) > 0 {
-		return fail(fmt.Errorf("%s is not version %s, or doesn't run on this host", shown(wrong[0].From), version))
+		return fail(fmt.Errorf("%s is not version %s, or doesn't run on this host", redacted(wrong[0].From), version))
 	}
 	return err
 }
@@ -115,7 +115,7 @@ func (s *Snapshot) missingPrograms(ctx context.Context, version string, programs
 	return slices.DeleteFunc(slices.Clone(programs), func(p Program) bool { return !slices.Contains(missing, p.Path) }), err
 }
 
-// Fetch brings a checked download to the host.
+// Fetch puts a download on the host, and checks its SHA-256.
 func (s *Snapshot) Fetch(ctx context.Context, d Download, to Placement) error {
 	var err error
 	if d.SHA256 == "" {
@@ -134,7 +134,7 @@ func (s *Snapshot) Fetch(ctx context.Context, d Download, to Placement) error {
 		err = s.upload(ctx, to, d)
 	}
 	if err != nil {
-		return fmt.Errorf("fetching %s: %w", shown(d.From), err)
+		return fmt.Errorf("fetching %s: %w", redacted(d.From), err)
 	}
 	return nil
 }
@@ -174,7 +174,7 @@ func (s *Snapshot) checksum(ctx context.Context, d Download) (string, error) {
 		path.Base(address.Path), cmp.Or(ownErr, errors.New("it holds no SHA-256")), remedy)
 }
 
-// digestIn reads sha256sum's output, taking the line for a name or else the first.
+// digestIn returns the digest for a name in sha256sum's output. With no name it returns the first.
 func digestIn(text, name string) string {
 	for line := range strings.Lines(text) {
 		fields := strings.Fields(line)
@@ -185,7 +185,7 @@ func digestIn(text, name string) string {
 	return ""
 }
 
-// readURL reads from whichever side does the download.
+// readURL fetches a short text from the side that downloads: the host, or this machine with uploadBinary.
 func (s *Snapshot) readURL(ctx context.Context, address string) (string, error) {
 	if s.UploadBinary {
 		return ReadURL(ctx, address)
@@ -193,7 +193,7 @@ func (s *Snapshot) readURL(ctx context.Context, address string) (string, error) 
 	return s.Exec(ctx, remote.Command{Script: script("lib") + `download "$url" -m 60`, Vars: Vars{"url": curlQuoted(address)}})
 }
 
-// curlQuoted is for curl's config, through which a URL stays out of argv.
+// curlQuoted escapes a URL for curl's config, which keeps it out of argv.
 func curlQuoted(address string) string {
 	return strings.NewReplacer(`\`, `\\`, `"`, `\"`, " ", "%20").Replace(address)
 }
@@ -214,7 +214,7 @@ func (s *Snapshot) upload(ctx context.Context, to Placement, d Download) error {
 	return s.receive(ctx, to, d, file)
 }
 
-// receive has the host take the content, or with none download it.
+// receive writes the content to the host. If content is nil, the host downloads it.
 func (s *Snapshot) receive(ctx context.Context, to Placement, d Download, content io.Reader) error {
 	address := ""
 	if content == nil {

@@ -9,10 +9,10 @@ import (
 	"github.com/nodectl/nodectl/internal/systemd"
 )
 
-// Report is the probe's reply, by section. A section is missing where the thing is absent.
+// Report is the probe's reply, by section. A section is missing if the host lacks what it describes.
 type Report map[string]string
 
-// parseReport splits the reply at a boundary that no file on the host can hold, being random.
+// parseReport splits the reply into sections. The boundary is random, so no file on the host contains it.
 func parseReport(reply, boundary string) (Report, error) {
 	r := Report{}
 	for _, section := range strings.Split(reply, "\n"+boundary+" ")[1:] {

@@ -20,9 +20,9 @@ import (
 )
 
 const (
-	// maxText bounds a checksum file or a version.
+	// maxText limits the size of a checksum file or a version.
 	maxText = 1 << 20
-	// maxStall is how long a server may send nothing, as for a host's own downloads.
+	// maxStall is the timeout for a server that sends nothing. A host's own downloads have the same.
 	maxStall = time.Minute
 )
 
@@ -77,7 +77,7 @@ func (s *Store) cache(ctx context.Context, address, want string) (string, error)
 		if have, _ := s.digest(path); have == want {
 			return path, nil
 		}
-		s.digests.Forget(path) // It may be that of a damaged copy.
+		s.digests.Forget(path) // The digest may be that of a damaged copy.
 		return path, save(ctx, address, path, want)
 	})
 }
@@ -90,7 +90,7 @@ func save(ctx context.Context, address, path, want string) error {
 	if err != nil {
 		return err
 	}
-	defer os.Remove(draft.Name()) //nolint:errcheck // It is gone already where all went well.
+	defer os.Remove(draft.Name()) //nolint:errcheck // After a success it is already gone.
 	var got string
 	err = withURL(ctx, address, maxStall, func(body io.Reader) (err error) {
 		got, err = copyHashing(draft, body)
@@ -129,8 +129,8 @@ func withURL(ctx context.Context, address string, stall time.Duration, read func
 	if err == nil {
 		response, err = http.DefaultClient.Do(request)
 	}
-	if quoting := (*url.Error)(nil); errors.As(err, &quoting) {
-		return quoting.Err // The URL may hold a secret.
+	if urlErr := (*url.Error)(nil); errors.As(err, &urlErr) {
+		return urlErr.Err // The URL may hold a secret.
 	}
 	if err != nil {
 		return err

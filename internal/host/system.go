@@ -39,7 +39,7 @@ func (s *Snapshot) arch() string {
 	return map[string]string{"x86_64": "amd64", "aarch64": "arm64"}[strings.TrimSpace(s.Report["arch"])]
 }
 
-// addresses lists those of one interface, or of all, IPv4 first.
+// addresses returns the IP addresses of one interface, or of all if device is empty. IPv4 comes first.
 func (s *Snapshot) addresses(device string) []string {
 	var v4, v6 []string
 	for line := range strings.Lines(s.Report["addresses"]) {
@@ -57,12 +57,12 @@ func (s *Snapshot) addresses(device string) []string {
 	return append(v4, v6...)
 }
 
-// ClusterAddress is the address that the file chooses for cluster traffic, if it does.
+// ClusterAddress returns the address that the file chooses for cluster traffic, or nothing.
 func (s *Snapshot) ClusterAddress() string {
 	if s.PrivateAddress != "" || s.PrivateInterface == "" {
 		return s.PrivateAddress
 	}
-	// On a member the interface may also hold a floating address, so whatever fits it already stays.
+	// A member keeps its address if the interface has it, because the interface may also hold a floating address.
 	switch own := s.addresses(s.PrivateInterface); {
 	case s.Facts.State != plan.Member:
 		return s.otherAddress(s.PrivateInterface, cmp.Or(own...))
@@ -73,7 +73,7 @@ func (s *Snapshot) ClusterAddress() string {
 	}
 }
 
-// otherAddress prefers an IPv4 address of the interface other than the one that SSH comes in by.
+// otherAddress returns an IPv4 address of the interface that SSH doesn't use, or else otherwise.
 func (s *Snapshot) otherAddress(device, otherwise string) string {
 	for _, address := range s.addresses(device) {
 		if address != s.Address() && !strings.Contains(address, ":") {
@@ -83,7 +83,7 @@ func (s *Snapshot) otherAddress(device, otherwise string) string {
 	return otherwise
 }
 
-// GuessedClusterAddress is on the interface that routes to a private network, or else by default.
+// GuessedClusterAddress returns an address on the interface that routes to a private network, or else has the default route.
 func (s *Snapshot) GuessedClusterAddress() string {
 	var private, byDefault string
 	for line := range strings.Lines(s.Report["routes"]) {
@@ -110,7 +110,7 @@ func isPrivate(text string) bool {
 	return err == nil && address.IsPrivate()
 }
 
-// CheckPorts notes each of the ports that something listens on.
+// CheckPorts blocks an install for each of these ports that is in use.
 func (s *Snapshot) CheckPorts(ports ...int) {
 	for _, port := range ports {
 		for line := range strings.Lines(s.Report["listening"]) {
@@ -123,7 +123,7 @@ func (s *Snapshot) CheckPorts(ports ...int) {
 	}
 }
 
-// HasSwap reports whether /proc/swaps has more than its heading.
+// HasSwap reports whether swap is on, which is when /proc/swaps has more than its heading.
 func (s *Snapshot) HasSwap() bool {
 	return strings.Count(strings.TrimSpace(s.Report["swaps"]), "\n") > 0
 }
@@ -135,7 +135,7 @@ func (s *Snapshot) IsLike(systems ...string) bool {
 	return slices.ContainsFunc(strings.Fields(cmp.Or(s.OS, id+" "+like)), func(name string) bool { return slices.Contains(systems, name) })
 }
 
-// readClock must follow the reply at once, since any wait would pass for skew.
+// readClock compares the host's clock with this machine's. It must run right after the reply, or the delay counts as skew.
 func (s *Snapshot) readClock() error {
 	seconds, err := strconv.ParseInt(strings.TrimSpace(s.Report["clock"]), 10, 64)
 	if err != nil {

@@ -29,7 +29,7 @@ type Facts struct {
 	MachineID string
 	// NodeName is the name that the host's kubelet uses, or would use.
 	NodeName string
-	// Addresses are the host's IP addresses. They are read only where the file provisions.
+	// Addresses are the host's IP addresses. They are read only if the file provisions.
 	Addresses []string
 	// APIServer is the host name or address at which the kubelet reaches the API.
 	APIServer string
@@ -39,16 +39,16 @@ type Facts struct {
 	// Distro names the distribution that the host runs. It is empty for one that nodectl doesn't know.
 	Distro    string
 	ClusterID string
-	// Controller is set where the host has a control plane or its data, whatever role the file gives it.
+	// Controller is set if the host has a control plane or its data, whatever role the file gives it.
 	Controller bool
-	// Nodeless is set where the host, as it is or as it will be installed, runs no kubelet.
+	// Nodeless is set if the host, as it is or as it will be installed, runs no kubelet.
 	Nodeless bool
-	// HasJoinToken is set where the service still names the token that it joined with.
+	// HasJoinToken is set if the service still names the token that it joined with.
 	HasJoinToken bool
-	// Version is the version of the distribution's program. It is empty where the Node reports it.
+	// Version is the version of the distribution's program. It is empty if the Node reports it.
 	Version string
 	// ControlPlaneVersion is the version of the oldest control-plane part, such as v1.34.3.
-	// It is set only where the control plane can be at another version than the kubelet.
+	// It is set only if the control plane can be at another version than the kubelet.
 	ControlPlaneVersion string
 
 	// Flags are the labels and taints that the kubelet would register with.
@@ -56,7 +56,7 @@ type Facts struct {
 	// FlagsErr is why they can't be read or changed.
 	FlagsErr error
 
-	// Down is set where the service isn't running, or didn't come back from a restart.
+	// Down is set if the service isn't running, or didn't come back from a restart.
 	Down bool
 	// Drift names the settings that differ from the file and need a restart.
 	Drift []string

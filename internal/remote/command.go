@@ -44,7 +44,7 @@ const (
 
 	rootPath = `/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"${PATH:+:$PATH}"`
 
-	// elevating precedes whatever sudo or doas has to say.
+	// elevating is printed before any output of sudo or doas.
 	elevating = "nodectl-needs-root"
 	// startMark separates login noise from the script's output, on both streams.
 	startMark      = "\036nodectl\036"
@@ -62,13 +62,13 @@ func (c Command) shell() string {
 
 // program returns what the shell reads: one brace group, which sh parses to
 // its end before it runs any of it, so a cut-off program does nothing. It is
-// one line, so that a profile which reads a line can't leave a runnable rest.
+// one line, so that a profile which reads a line can't leave a part that would run.
 func (c Command) program() (string, error) {
 	var steps []string
 	if c.AsUser {
 		steps = append(steps, "cd 2>/dev/null")
 	} else {
-		// Again, as sudo and doas reset the environment.
+		// Set these again, because sudo and doas reset the environment.
 		steps = append(steps, "export LC_ALL=C PATH="+rootPath)
 	}
 	steps = append(steps, printStartMark, printStartMark+" >&2", "set -eu -- "+shellescape.QuoteCommand(c.Args))

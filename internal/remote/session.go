@@ -57,7 +57,7 @@ func (c *Conn) start(ctx context.Context, cmd Command, keepOpen bool) (*session,
 		_ = stdin.Close()
 		<-c.sessions
 		if !closed(s.done) {
-			go closeWaiter(waiter) // blocks on a peer that is gone
+			go closeWaiter(waiter) // This blocks if the peer is gone.
 		}
 	})
 	go func() {
@@ -99,7 +99,7 @@ func (s *session) feed(program string, input io.Reader, keepOpen bool) {
 	}
 }
 
-// wait returns nil at the event or at the session's end.
+// wait waits for the event or for the end of the session, and returns nil for both.
 func (s *session) wait(ctx context.Context, event <-chan struct{}) error {
 	select {
 	case <-event:

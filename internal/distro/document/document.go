@@ -12,7 +12,7 @@ import (
 	"github.com/nodectl/nodectl/config"
 )
 
-// Parse returns nil for text that is no document.
+// Parse reads a YAML document. It returns nil if the text is not one.
 func Parse(text string) config.Document {
 	var doc config.Document
 	if text == "" || yaml.Unmarshal([]byte(text), &doc) != nil {
@@ -25,13 +25,13 @@ func Parse(text string) config.Document {
 func Render(docs ...config.Document) string {
 	var rendered string
 	for _, doc := range docs {
-		text, _ := yaml.Marshal(doc) // The loader lets only plain data in.
+		text, _ := yaml.Marshal(doc) // This can't fail, because the loader accepts only plain data.
 		rendered += "---\n" + string(text)
 	}
 	return rendered
 }
 
-// Clone copies a document, in the types that a parsed one has.
+// Clone returns a deep copy, with the same Go types that Parse gives.
 func Clone(doc config.Document) config.Document {
 	if cloned := Parse(Render(doc)); cloned != nil {
 		return cloned
@@ -65,7 +65,7 @@ func Number(doc config.Document, otherwise int, path ...string) int {
 	return otherwise
 }
 
-// Put sets a value, making the sections on the way.
+// Put sets the value at a path, and creates missing sections.
 func Put(doc config.Document, value any, path ...string) {
 	for _, key := range path[:len(path)-1] {
 		section, isSection := doc[key].(config.Document)
@@ -78,7 +78,7 @@ func Put(doc config.Document, value any, path ...string) {
 	doc[path[len(path)-1]] = value
 }
 
-// PutDefault sets a text that isn't empty where there is none yet.
+// PutDefault sets the value at a path, unless the path has one or the value is empty.
 func PutDefault(doc config.Document, value string, path ...string) {
 	if value != "" && Get(doc, path...) == nil {
 		Put(doc, value, path...)
@@ -91,7 +91,7 @@ func Drop(doc config.Document, path ...string) {
 	delete(section, path[len(path)-1])
 }
 
-// AddTo adds the texts that a list lacks.
+// AddTo appends to the list at a path those texts that it doesn't have.
 func AddTo(doc config.Document, texts []string, path ...string) {
 	list, _ := Get(doc, path...).([]any)
 	for _, item := range texts {
@@ -114,7 +114,7 @@ func Texts(doc config.Document, path ...string) []string {
 	return items
 }
 
-// Differences names the paths at which two documents differ, and never their values, which may be secret.
+// Differences names the paths at which two documents differ. It leaves out the values, which may be secret.
 func Differences(prefix string, a, b config.Document) []string {
 	keys := slices.Concat(slices.Collect(maps.Keys(a)), slices.Collect(maps.Keys(b)))
 	slices.Sort(keys)

@@ -11,7 +11,7 @@ import (
 	"github.com/nodectl/nodectl/internal/plan"
 )
 
-// ownSettings are the paths of the k0s config that differ from one controller to the next.
+// ownSettings returns the paths of the k0s config that differ from one controller to the next.
 func ownSettings() [][]string {
 	return [][]string{{"spec", "api", "address"}, {"spec", "storage", "etcd", "peerAddress"}}
 }
@@ -22,9 +22,9 @@ func runsEtcd(doc config.Document, role config.Role) bool {
 	return (storage == "etcd" || storage == "" && role != config.Single) && document.Get(doc, "spec", "storage", "etcd", "externalCluster") == nil
 }
 
-// configDrift names where the host's config differs from the file's, other than in what is generated.
-// With dynamicConfig most of it lives in the cluster, and is inert: no restart would bring it into effect.
-func (k *k0s) configDrift() (drift, inert []string) {
+// configDrift names the settings in which the host's config differs from the file's, apart from generated ones.
+// With dynamicConfig, k0s reads most settings from the cluster. Those are in clusterWide, because a restart doesn't apply them.
+func (k *k0s) configDrift() (drift, clusterWide []string) {
 	if len(k.Cluster.K0s.Config) == 0 {
 		return nil, nil
 	}
@@ -53,8 +53,8 @@ func takeNodeSettings(doc config.Document) config.Document {
 	return taken
 }
 
-// configFor is the file's config, or else the cluster's, with this controller's own
-// addresses. What was generated on the host before stays, so that adding a controller restarts no other.
+// configFor returns the file's config, or else the cluster's, with this controller's own
+// addresses. Values generated earlier stay, so that adding a controller doesn't restart the others.
 func (k *k0s) configFor(generatedNames []string, guessedAddress string) config.Document {
 	doc, current := document.Clone(k.Cluster.K0s.Config), document.Parse(k.Report["k0s-config"])
 	if len(doc) == 0 {
@@ -89,7 +89,7 @@ func (k *k0s) configFor(generatedNames []string, guessedAddress string) config.D
 	return document.Clone(doc)
 }
 
-// sharedConfig is what a running controller has, without its own addresses.
+// sharedConfig returns a running controller's config, without that controller's own addresses.
 func (k *k0s) sharedConfig() config.Document {
 	for _, controller := range k.Controllers() {
 		if doc := document.Parse(controller.Report["k0s-config"]); doc != nil && controller.Facts.State == plan.Member {

@@ -21,9 +21,9 @@ const (
 	k0sLogging    = "--logging"
 	tokenFile     = "--token-file"
 	dynamicConfig = "--enable-dynamic-config"
-	// nestedPrefix tells a flag of the kubelet's from one of k0s's own.
+	// nestedPrefix marks the name of a kubelet flag, to tell it from k0s's own flags.
 	nestedPrefix = "kubelet:"
-	// ownTokenPath is in memory, and named in the unit only while the host joins.
+	// ownTokenPath holds the join token. It is in memory, and the unit names it only while the host joins.
 	ownTokenPath = "/run/nodectl/join-token"
 )
 
@@ -44,7 +44,7 @@ func nested(flags argv.Flags) argv.Flags {
 	return argv.Parse(strings.Fields(flags.Value(argv.KubeletExtraArgs)))
 }
 
-// nest returns the flag that holds the kubelet's, or nothing. k0s would give a bare boolean an empty value.
+// nest returns the k0s flag that holds the kubelet's flags, or nothing. Each gets a value, because k0s gives a bare boolean an empty one.
 func nest(kubelet argv.Flags) []string {
 	if len(kubelet) == 0 {
 		return nil
@@ -57,7 +57,7 @@ func nest(kubelet argv.Flags) []string {
 	return []string{argv.KubeletExtraArgs + "=" + strings.Join(words, " ")}
 }
 
-// k0sRegistration follows k0s: the kubelet's own flag for labels or taints replaces all of k0s's.
+// k0sRegistration returns the labels and taints in the flags. As in k0s, the kubelet's own flag replaces k0s's.
 func k0sRegistration(flags argv.Flags) map[config.Key]string {
 	labels, taints, kubelet := flags.Values(k0sLabels), flags.Values(k0sTaints), nested(flags)
 	if len(kubelet.Values(distro.NodeLabels)) > 0 {
@@ -69,7 +69,7 @@ func k0sRegistration(flags argv.Flags) map[config.Key]string {
 	return distro.Registration(labels, taints)
 }
 
-// declared is the flags that the file asks for, other than labels and taints.
+// declared returns the flags that the file asks for, other than labels and taints.
 func (k *k0s) declared(guessedAddress string) argv.Flags {
 	flags := longFlags(k.InstallFlags).Without("--force", "--start")
 	if k.KubeletRootDir != "" {
@@ -91,7 +91,7 @@ func (k *k0s) declared(guessedAddress string) argv.Flags {
 	return append(flags.Without(argv.KubeletExtraArgs), nest(k.KubeletFlags(nested(flags), address))...)
 }
 
-// flagDrift leaves out the kubelet's name, which is in its certificate and which no restart can change.
+// flagDrift names the flags that differ from the file. It ignores the kubelet's name, which is fixed in its certificate.
 func (k *k0s) flagDrift(installed argv.Flags) []string {
 	declared := k.declared("")
 	drift := distro.DifferingFlags(installed, declared.Without(argv.KubeletExtraArgs, k0sLogging, tokenFile))
@@ -106,7 +106,7 @@ func (k *k0s) flagDrift(installed argv.Flags) []string {
 	return append(drift, k.DroppedFlags(k.changeable())...)
 }
 
-// changeable names the declared flags that can be taken away again.
+// changeable names the declared flags that can later be removed.
 func (k *k0s) changeable() []string {
 	declared := k.declared("")
 	names := distro.FlagNames(declared.Without(argv.KubeletExtraArgs, tokenFile, dynamicConfig, "--config", "--kubelet-root-dir"))
@@ -116,7 +116,7 @@ func (k *k0s) changeable() []string {
 	return names
 }
 
-// declaredEdits sets the file's flags, takes away those that it has dropped, and keeps the others.
+// declaredEdits returns the edits that set the file's flags and remove those that it no longer has. Other flags stay.
 func (k *k0s) declaredEdits() []string {
 	if len(k.flagDrift(k.installed())) == 0 {
 		return nil
@@ -143,7 +143,7 @@ func literal(flags []string) argv.Flags {
 	return escaped
 }
 
-// withRegistration puts the labels and taints in k0s's own flags, where they don't displace k0s's role label.
+// withRegistration puts the labels and taints in k0s's own flags, where they don't replace k0s's role label.
 func (k *k0s) withRegistration(want map[config.Key]string) (systemd.Service, error) {
 	words := k.service.ExecStart()
 	dropped := []string{k0sLabels, k0sTaints}
@@ -160,7 +160,7 @@ func (k *k0s) withRegistration(want map[config.Key]string) (systemd.Service, err
 	}
 	service := k.service.WithExecStart(edited)
 	if !maps.Equal(k0sRegistration(argv.Parse(service.Command())), want) {
-		return service, errors.New("a label or taint that must change comes from a variable in " + k.service.Name + ": take it out there")
+		return service, errors.New("a label or taint that must change comes from a variable in " + k.service.Name + ": remove it there")
 	}
 	return service, nil
 }

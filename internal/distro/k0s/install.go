@@ -42,7 +42,7 @@ func (k *k0s) command(name string, vars host.Vars, args ...string) remote.Comman
 	return remote.Command{Script: host.Script(scripts, name), Vars: all, Args: args}
 }
 
-// newConfig is the config that a job writes, if any.
+// newConfig returns the config that a job writes, if any.
 func (k *k0s) newConfig() string {
 	if !k.Role.IsController() {
 		return ""
@@ -140,7 +140,7 @@ func (k *k0s) NewJoinToken(ctx context.Context, asController bool) (*distro.Join
 	if err != nil {
 		return token, err
 	}
-	// A k0s token is a kubeconfig, packed, that holds a bootstrap token.
+	// A k0s token is a compressed kubeconfig that holds a bootstrap token.
 	var kubeconfig []byte
 	packed, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, strings.NewReader(value)))
 	if err == nil {
@@ -157,7 +157,7 @@ func (k *k0s) Restart(ctx context.Context, job distro.Job) (time.Time, error) {
 	return host.ParseTime(k.Change(ctx, k.command("restart", vars, k.declaredEdits()...)))
 }
 
-// Settled has nothing to wait for: k0s starts its whole control plane before it serves.
+// Settled returns nil, because k0s starts its whole control plane before it serves.
 func (k *k0s) Settled(context.Context) error { return nil }
 
 func (k *k0s) Wipe(ctx context.Context) error {
@@ -169,7 +169,7 @@ func (k *k0s) Wipe(ctx context.Context) error {
 	return err
 }
 
-// wipedKubeletDir takes the file's kubeletRootDir only if no service says that the kubelet used the default.
+// wipedKubeletDir returns the kubelet's directory if the service names none. The file counts only if there is no service.
 func (k *k0s) wipedKubeletDir() string {
 	if !k.service.Exists && k.KubeletRootDir != "" {
 		return k.KubeletRootDir

@@ -28,7 +28,7 @@ const (
 	k0sDataDir        = "/var/lib/k0s"
 )
 
-// k0s is a host that runs k0s, or is to.
+// k0s is a host that runs k0s, or will.
 type k0s struct {
 	distro.Base
 	service  host.Unit
@@ -37,7 +37,7 @@ type k0s struct {
 
 func (k *k0s) Unit() string { return "k0s" + k.role() + ".service" }
 
-// role is k0s's own word for the service: the one that is installed, else the one to install.
+// role returns k0s's name for the service: the one that is installed, else the one to install.
 func (k *k0s) role() string {
 	if k.service.Exists && k.service.Name == k0sControllerUnit || !k.service.Exists && k.Role.IsController() {
 		return "controller"
@@ -112,7 +112,8 @@ func (k *k0s) inspect() {
 	}
 }
 
-// adviceWithoutService advises a reset only if the file has the right role, since only a controller is removed from etcd.
+// adviceWithoutService says what to do with data that has no service.
+// It advises a reset only if the file has the right role, because only a controller is removed from etcd.
 func (k *k0s) adviceWithoutService() string {
 	if k.Facts.Controller != k.Role.IsController() {
 		return "correct `role`, which doesn't match that data"
@@ -131,9 +132,9 @@ func (k *k0s) inspectSettings(installed argv.Flags) {
 	k.CheckRole(k.installedRole())
 	facts.Drift = append(facts.Drift, k.flagDrift(installed)...)
 	if k.role() == "controller" {
-		drift, inert := k.configDrift()
+		drift, clusterWide := k.configDrift()
 		facts.Drift = append(facts.Drift, drift...)
-		for _, path := range inert {
+		for _, path := range clusterWide {
 			facts.Notices = append(facts.Notices, "config "+path+" has changed, but with dynamicConfig k0s takes it from the cluster: use k0s config edit")
 		}
 	}

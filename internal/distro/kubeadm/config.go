@@ -28,7 +28,7 @@ func ofKind(docs []config.Document, kind string) config.Document {
 	return nil
 }
 
-// userDocument starts from the user's document of a kind. What nodectl generates only fills its gaps.
+// userDocument returns a copy of the user's document of a kind, or a new one. Generated values only fill its gaps.
 func (k *kubeadm) userDocument(kind string) config.Document {
 	spec := k.Cluster.Kubeadm
 	apiVersion := "kubeadm.k8s.io/v1beta4"
@@ -46,7 +46,7 @@ func (k *kubeadm) userDocument(kind string) config.Document {
 	return doc
 }
 
-// optional returns those of the kinds that the user has given.
+// optional returns the documents of these kinds that the user has given.
 func (k *kubeadm) optional(kinds ...string) []config.Document {
 	var docs []config.Document
 	for _, kind := range kinds {
@@ -62,7 +62,7 @@ func (k *kubeadm) nodeDocument(kind string) config.Document {
 	document.Put(doc, strings.ToLower(cmp.Or(k.Hostname, k.Facts.NodeName)), "nodeRegistration", "name")
 	document.PutDefault(doc, k.criSocket(), "nodeRegistration", "criSocket")
 	if k.NoTaints || k.Role == config.Single {
-		document.Put(doc, []string{}, "nodeRegistration", "taints") // Left out, it means the control-plane taint.
+		document.Put(doc, []string{}, "nodeRegistration", "taints") // Without a list, kubeadm adds the control-plane taint.
 	}
 	return doc
 }
@@ -75,7 +75,7 @@ func (k *kubeadm) initConfig(certificateKey string) string {
 		node["certificateKey"] = certificateKey
 	}
 	if node["bootstrapTokens"] == nil {
-		node["bootstrapTokens"] = []config.Document{{"ttl": "1s"}} // kubeadm insists on one, and would give it a day.
+		node["bootstrapTokens"] = []config.Document{{"ttl": "1s"}} // kubeadm always makes one, by default for a day.
 	}
 
 	shared := k.userDocument(clusterConfiguration)
@@ -87,7 +87,7 @@ func (k *kubeadm) initConfig(certificateKey string) string {
 
 func (k *kubeadm) joinConfig(token *distro.JoinToken) string {
 	node := k.nodeDocument(joinConfiguration)
-	// Discovery by token would wait, in steps of five seconds, for the cluster to sign for that token.
+	// Discovery by token would wait, in steps of five seconds, until the cluster has signed its cluster-info for that token.
 	document.Drop(node, "discovery", "bootstrapToken")
 	document.Put(node, "/run/nodectl/discovery.yaml", "discovery", "file", "kubeConfigPath")
 	document.Put(node, token.Value, "discovery", "tlsBootstrapToken")
@@ -107,15 +107,15 @@ func discoveryKubeconfig(token *distro.JoinToken) string {
 	})
 }
 
-// clashingSetting names a setting in the user's documents that nodectl must own.
-func clashingSetting(docs []config.Document) string {
-	for _, clash := range [][]string{
+// conflictingSetting names a setting in the user's documents that nodectl's flags would override.
+func conflictingSetting(docs []config.Document) string {
+	for _, setting := range [][]string{
 		{initConfiguration, "nodeRegistration", "name"},
 		{joinConfiguration, "nodeRegistration", "name"},
 		{kubeletConfiguration, "registerWithTaints"},
 	} {
-		if document.Get(ofKind(docs, clash[0]), clash[1:]...) != nil {
-			return strings.Join(clash, ".")
+		if document.Get(ofKind(docs, setting[0]), setting[1:]...) != nil {
+			return strings.Join(setting, ".")
 		}
 	}
 	if len(document.Texts(ofKind(docs, joinConfiguration), "nodeRegistration", "taints")) > 0 {
@@ -127,7 +127,7 @@ func clashingSetting(docs []config.Document) string {
 	return ""
 }
 
-// configDigest covers the settings that shape the whole cluster when it is made.
+// configDigest returns a digest of the cluster-wide settings that kubeadm reads only at init.
 func configDigest(spec *config.Kubeadm) string {
 	return host.Digest(spec.Endpoint + document.Render(
 		ofKind(spec.Config, clusterConfiguration), ofKind(spec.Config, kubeletConfiguration), ofKind(spec.Config, proxyConfiguration)))

@@ -23,7 +23,8 @@ const (
 	kubeadmFlagsFile = "/var/lib/kubelet/kubeadm-flags.env"
 )
 
-// registered follows the kubelet: label flags add up, and the last taint flag replaces the others and the config file's.
+// registered returns the labels and taints that the kubelet would register with.
+// Label flags add up, and the last taint flag replaces the others and the config file's.
 func (k *kubeadm) registered(service systemd.Service) map[config.Key]string {
 	command := argv.Parse(service.Command())
 	taints := command.Values(distro.RegisterTaints)
@@ -41,7 +42,7 @@ func (k *kubeadm) registered(service systemd.Service) map[config.Key]string {
 	return values
 }
 
-// extraArgsFile is the environment file in which the administrator's flags count.
+// extraArgsFile returns the environment file from which the kubelet takes the administrator's flags.
 func (k *kubeadm) extraArgsFile() (systemd.File, error) {
 	files := slices.DeleteFunc(slices.Clone(k.kubelet.EnvFiles), func(f systemd.File) bool { return f.Path == kubeadmFlagsFile })
 	if len(files) == 0 || !slices.Contains(k.kubelet.ExecStart(), "$"+extraArgs) {
@@ -55,7 +56,8 @@ func (k *kubeadm) extraArgsFile() (systemd.File, error) {
 	return files[len(files)-1], nil
 }
 
-// withExtraArgs starts from the variable's value wherever it was set, since the file will override that.
+// withExtraArgs returns the service with flags dropped from and added to the administrator's variable.
+// It starts from the variable's value wherever that was set, because the file will override it.
 func (k *kubeadm) withExtraArgs(dropped, added []string) (systemd.Service, error) {
 	file, err := k.extraArgsFile()
 	if err != nil {
@@ -68,7 +70,7 @@ func (k *kubeadm) withExtraArgs(dropped, added []string) (systemd.Service, error
 	return k.kubelet.With(file), nil
 }
 
-// withRegistration writes only what differs from the flags that come before the administrator's.
+// withRegistration returns the service with these labels and taints. It writes only what earlier flags don't already set.
 func (k *kubeadm) withRegistration(want map[config.Key]string) (systemd.Service, error) {
 	k = &kubeadm{k.Base, k.kubelet}
 	k.kubelet.Service = k.withoutKubeadmLabels(want)
@@ -89,12 +91,12 @@ func (k *kubeadm) withRegistration(want map[config.Key]string) (systemd.Service,
 	}
 	service, err := k.withExtraArgs([]string{distro.NodeLabels, distro.RegisterTaints}, added)
 	if err == nil && !maps.Equal(k.registered(service), want) {
-		err = errors.New("a label or taint that must change is set in the unit " + distro.KubeletUnit + " itself: take it out there")
+		err = errors.New("a label or taint that must change is set in the unit " + distro.KubeletUnit + " itself: remove it there")
 	}
 	return service, err
 }
 
-// withoutKubeadmLabels takes unwanted labels out of the flags that kubeadm wrote, as no later flag can unset one.
+// withoutKubeadmLabels removes unwanted labels from the flags that kubeadm wrote, because no later flag can unset a label.
 func (k *kubeadm) withoutKubeadmLabels(want map[config.Key]string) systemd.Service {
 	for _, file := range k.kubelet.EnvFiles {
 		value, _ := systemd.Variable(file.Text, kubeadmArgs)

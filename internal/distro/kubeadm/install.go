@@ -25,7 +25,7 @@ func (k *kubeadm) Install(ctx context.Context, job distro.Job) (time.Time, error
 	if err != nil {
 		return time.Time{}, err
 	}
-	// Labels and taints that the host's flags hold already stay.
+	// Keep the labels and taints that are already in the host's flags.
 	edited := *k
 	edited.kubelet.Service = service
 	flags := k.registered(service)
@@ -50,7 +50,7 @@ func (k *kubeadm) Install(ctx context.Context, job distro.Job) (time.Time, error
 	return host.ParseTime(k.Change(ctx, k.command("install", vars, edits...), secrets...))
 }
 
-// endpointURL is empty if the file has no endpoint.
+// endpointURL returns the URL of the file's endpoint, or nothing.
 func (k *kubeadm) endpointURL() string {
 	if endpoint := k.Cluster.Kubeadm.Endpoint; endpoint != "" {
 		return "https://" + endpoint

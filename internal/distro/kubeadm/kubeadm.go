@@ -32,7 +32,7 @@ var (
 const (
 	runtimeEndpoint = "--container-runtime-endpoint"
 	kubeletUnitFile = "/etc/systemd/system/kubelet.service"
-	// oldestContainerd is the first to speak the v1 runtime interface, the only one that kubelets have.
+	// oldestContainerd is the first version with the v1 runtime interface, which the kubelet needs.
 	oldestContainerd = "1.6.0"
 )
 
@@ -67,7 +67,7 @@ func (Distribution) DefaultVersion(context.Context, *config.Cluster, []*config.H
 	return "", nil
 }
 
-// kubeadm is a host that runs kubeadm, or is to.
+// kubeadm is a host that runs kubeadm, or will.
 type kubeadm struct {
 	distro.Base
 	kubelet host.Unit
@@ -165,21 +165,21 @@ func oldestTag(images string) (oldest string) {
 	return oldest
 }
 
-// declared is the kubelet flags that the file asks for, other than labels and taints.
+// declared returns the kubelet flags that the file asks for, other than labels and taints.
 func (k *kubeadm) declared() argv.Flags {
 	own := argv.Flags(k.InstallFlags)
 	nested := argv.Parse(strings.Fields(own.Value(argv.KubeletExtraArgs)))
 	return k.KubeletFlags(slices.Concat(own.Without(argv.KubeletExtraArgs), nested), k.ClusterAddress())
 }
 
-// changeable leaves out the kubelet's name, which is in its certificate and which no restart can change.
+// changeable returns the declared flags without the kubelet's name, which is fixed in its certificate.
 func (k *kubeadm) changeable() argv.Flags { return k.declared().Without(distro.HostnameOverride) }
 
 func (k *kubeadm) flagDrift() []string {
 	return slices.Concat(distro.DifferingFlags(argv.Parse(k.kubelet.Command()), k.changeable()), k.DroppedFlags(distro.FlagNames(k.changeable())))
 }
 
-// bin is the directory of the kubelet, where kubeadm and kubectl go too.
+// bin returns the kubelet's directory, where kubeadm and kubectl go too.
 func (k *kubeadm) bin() string {
 	if command := k.kubelet.ExecStart(); len(command) > 0 && path.Base(command[0]) == "kubelet" && path.IsAbs(command[0]) {
 		return path.Dir(command[0])
@@ -210,7 +210,7 @@ func (k *kubeadm) checkInstall() {
 	if _, err := k.extraArgsFile(); err != nil && k.Report["file "+kubeletUnitFile] != "" && !k.Declares(kubeletUnitFile) {
 		k.Facts.Overwrites = append(k.Facts.Overwrites, kubeletUnitFile)
 	}
-	if setting := clashingSetting(docs); setting != "" {
+	if setting := conflictingSetting(docs); setting != "" {
 		k.BlockInstall("spec.kubeadm.config sets %s, which nodectl's flags would override: use hostname and taints.install", setting)
 	}
 }
@@ -230,7 +230,7 @@ func (k *kubeadm) apiPort() int {
 	return document.Number(ofKind(k.Cluster.Kubeadm.Config, initConfiguration), 6443, "localAPIEndpoint", "bindPort")
 }
 
-// managesRuntime is false where the file names another container runtime than containerd.
+// managesRuntime reports whether the container runtime is containerd, the only one that nodectl sets up.
 func (k *kubeadm) managesRuntime() bool { return strings.Contains(k.criSocket(), "containerd") }
 
 func (k *kubeadm) criSocket() string {

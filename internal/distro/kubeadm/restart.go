@@ -83,17 +83,18 @@ func (k *kubeadm) installPatches(ctx context.Context) (string, error) {
 	return cmp.Or(found, dirs[0]), err // If it has neither, kubeadm reports the missing directory.
 }
 
-// newEnvironment also holds after an unfinished restart, which may have written the variables and restarted nothing.
+// newEnvironment reports whether the services must restart with other variables.
+// That is also true after an unfinished restart, which may have written the variables and restarted nothing.
 func (k *kubeadm) newEnvironment() bool {
 	return len(k.EnvironmentDrift(k.kubelet)) > 0 || k.Report.Has("restarting")
 }
 
-// Settled asks the new kubelet itself. One of a new minor version starts etcd and the API server
-// afresh a few seconds after its Node is Ready, and until then the API still shows the old ones.
+// Settled asks the kubelet whether the control plane's pods are ready. A kubelet of a new minor version restarts etcd
+// and the API server a few seconds after its Node is Ready, and until then the API still shows the old pods.
 func (k *kubeadm) Settled(ctx context.Context) error {
 	port := document.Number(document.Parse(k.Report["kubelet-config"]), 10250, "port")
 	out, err := k.Link.Run(ctx, remote.Command{
-		// The kubelet signs its own certificate, and is on this very host.
+		// The kubelet signs its own certificate, and is on the same host.
 		Script: `pair=/etc/kubernetes/pki/apiserver-kubelet-client; curl -gfsSk --noproxy '*' -m 5 --cert $pair.crt --key $pair.key "$url"`,
 		Vars:   host.Vars{"url": "https://" + net.JoinHostPort(k.kubeletAddress(), strconv.Itoa(port)) + "/pods"},
 	})

@@ -49,7 +49,7 @@ func (k *kubeadm) Stage(ctx context.Context, job distro.Job) error {
 	return err
 }
 
-// checkConfig has kubeadm judge those of the user's documents that this host will read.
+// checkConfig has kubeadm validate the user's documents that this host will read.
 func (k *kubeadm) checkConfig(ctx context.Context) error {
 	given := k.Cluster.Kubeadm.Config
 	var docs string

@@ -8,21 +8,21 @@ quietly() {
 	output=$("$@" 2>&1 </dev/null 9>&-) || fail "$1 failed: $(printf '%s\n' "$output" | tail -n 15)"
 }
 
-# beside PATH: sets target to the real file, and draft to a name next to it.
-beside() {
+# start_draft PATH: sets target to the real file, and draft to a name beside it. It refuses anything but a regular file.
+start_draft() {
 	target=$(readlink -m -- "$1")
 	if [ -e "$target" ] && [ ! -f "$target" ]; then fail "$1 is not a regular file ($target is a $(stat -c %F -- "$target")), and nodectl won't replace it"; fi
 	draft=${target%/*}/.${target##*/}.nodectl
 	rm -f -- "$draft"
 }
 
-# commit: makes the draft the target, in one step.
+# commit: replaces the target with the draft, atomically.
 commit() { sync -- "$draft" && mv -fT -- "$draft" "$target"; }
 discard() { rm -f -- "$draft"; fail "$*"; }
 
 # put PATH MODE TEXT: replaces a file. One that exists keeps its owner, mode and context.
 put() {
-	beside "$1"
+	start_draft "$1"
 	if [ -e "$target" ]; then
 		cp --attributes-only --preserve=all -- "$target" "$draft"
 	else

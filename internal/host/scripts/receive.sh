@@ -2,7 +2,7 @@
 # An existing file keeps its mode, user and group where those variables are empty. A new file's mode is new_mode.
 . change.sh
 : "${path?}" "${url?}" "${want?}" "${mode?}" "${new_mode?}" "${dir_mode?}" "${user?}" "${group?}" "${note?}" "${origin?}"
-beside "$path"
+start_draft "$path"
 [ -d "${target%/*}" ] || install -d -m "$dir_mode" ${user:+-o "$user"} ${group:+-g "$group"} -- "${target%/*}"
 install -m 600 /dev/null "$draft"
 if [ -n "$url" ]; then download "$url" -o "$draft"; else cat >"$draft"; fi || discard "can't write $path"

@@ -1,9 +1,9 @@
-# Has k0s itself judge the config and flags, before anything depends on them.
+# Has k0s validate the config and flags, before anything depends on them.
 . k0s.sh
 : "${gates?}"
 if [ -e "$k0s.staged" ]; then k0s=$k0s.staged; fi
 [ -x "$k0s" ] || fail "there is no k0s at $k0s"
-# k0s picks its job by the name that it is called by.
+# k0s behaves differently under another file name, such as k0s.staged.
 ln -sf "$k0s" /run/nodectl/k0s
 trap 'rm -f /run/nodectl/k0s /run/nodectl/k0s.yaml' EXIT
 if [ -n "$config" ]; then

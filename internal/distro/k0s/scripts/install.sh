@@ -13,7 +13,7 @@ put "$data/nodectl-unfinished" 600 "$verb"
 unit_file=/etc/systemd/system/$service
 if [ -e "$unit_file" ]; then systemctl stop "$service"; set -- --force "$@"; fi
 quietly "$k0s" install "$role" "$@"
-# k0s doesn't escape its arguments for systemd, so one with a quote, $ or % is put right.
+# k0s doesn't escape its arguments for systemd, so correct the line if one has a quote, $ or %.
 if [ -n "$exec_start" ]; then
 	put "$unit_file" 644 "$(EXEC_START=$exec_start awk '/^ExecStart=/ { $0 = ENVIRON["EXEC_START"] } 1' "$unit_file")
 "
@@ -21,6 +21,6 @@ if [ -n "$exec_start" ]; then
 fi
 began=$(date +%s%N)
 systemctl start "$service" || fail_with_log "$service" "k0s didn't start"
-come_up
+wait_until_up
 rm -- "$data/nodectl-unfinished"
 echo "$began"

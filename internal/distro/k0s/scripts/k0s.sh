@@ -1,10 +1,10 @@
-# Precedes the k0s scripts.
+# Starts the k0s scripts that change a host.
 . change.sh
 : "${k0s?}" "${role?}" "${data?}" "${config_path?}" "${config?}" "${environment?}"
 service=k0s$role.service
 
-# come_up: returns once a controller serves the API, or a worker has its credentials.
-come_up() {
+# wait_until_up: returns once a controller serves the API, or a worker has its credentials.
+wait_until_up() {
 	if [ "$role" = controller ]; then await "$service" 300 api_ready; else await "$service" 300 test -s "$data/kubelet.conf"; fi
 }
 

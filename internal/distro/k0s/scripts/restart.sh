@@ -9,5 +9,5 @@ systemctl daemon-reload
 systemctl stop "$service"
 stopped=$(date +%s%N)
 systemctl start "$service" || fail_with_log "$service" "k0s didn't start"
-come_up
+wait_until_up
 echo "$stopped"

@@ -1,4 +1,4 @@
-# Has kubeadm judge the config, since init and join only warn of a field that they don't know.
+# Has kubeadm validate the config, because init and join only warn about a field that they don't know.
 . change.sh
 : "${bin?}" "${config?}"
 kubeadm=$bin/kubeadm

@@ -6,10 +6,10 @@ trap 'rm -f /run/nodectl/kubeadm.yaml /run/nodectl/discovery.yaml /etc/kubernete
 
 # kubeadm takes minutes to give up on a server that is out of reach, and then blames something else.
 answers() { curl -gks -m 5 -o /dev/null "$1/livez"; }
-[ -z "${https_proxy:-}${HTTPS_PROXY:-}" ] || server= # curl may not take kubeadm's way.
+[ -z "${https_proxy:-}${HTTPS_PROXY:-}" ] || server= # curl may not use the proxy as kubeadm does.
 tries=5
 until [ -z "$server" ] || answers "$server"; do
-	[ $? != 6 ] || fail "the name in $server doesn't resolve on this host: mend its DNS, or spec.kubeadm.endpoint"
+	[ $? != 6 ] || fail "the name in $server doesn't resolve on this host: fix its DNS, or spec.kubeadm.endpoint"
 	[ "$verb" = join ] || break
 	[ $((tries -= 1)) -gt 0 ] || fail "this host can't reach the API at $server: check the routes, firewalls and load balancer between them"
 	sleep 1
@@ -20,14 +20,14 @@ put /run/nodectl/kubeadm.yaml 600 "$config"
 put /run/nodectl/discovery.yaml 600 "$discovery"
 began=$(date +%s%N)
 
-# What these checks refuse has changed nothing, so it leaves nothing to wipe.
+# These checks change nothing, so a failure here leaves nothing to wipe.
 if [ "$verb" = init ]; then quietly kubeadm init phase preflight --config /run/nodectl/kubeadm.yaml; fi
-# It lies where kubeadm reset clears it, also one run by hand.
+# The note is in a place that any kubeadm reset clears, also one that is run by hand.
 put /var/lib/kubelet/nodectl-unfinished 600 "$verb"
 if [ "$verb" = init ]; then set -- --skip-token-print; else set --; fi
 if ! why=$(quietly kubeadm "$verb" --config /run/nodectl/kubeadm.yaml "$@" 2>&1); then
 	if [ "$verb" = init ] && [ -n "$server" ] && answers "$local_server" && ! answers "$server"; then
-		fail "the API runs on this host, but $server doesn't lead to it: set up the load balancer, or mend spec.kubeadm.endpoint"
+		fail "the API runs on this host, but $server doesn't lead to it: set up the load balancer, or correct spec.kubeadm.endpoint"
 	fi
 	printf '%s\n' "$why" >&2
 	if [ -e /var/lib/kubelet/config.yaml ]; then fail_with_log kubelet.service "kubeadm $verb didn't finish"; fi

@@ -1,4 +1,4 @@
-# Makes a host fit for kubeadm, keeping what it has.
+# Prepares a host for kubeadm, and keeps what it already has.
 . change.sh
 : "${bin?}" "${cni_archive?}" "${crictl_archive?}" "${env_file?}" "${needs_unit?}" "${needs_runtime?}" "${keeps_runtime_config?}" "${environment?}"
 
@@ -31,7 +31,7 @@ put /etc/sysctl.d/90-nodectl.conf 644 'net.ipv4.ip_forward = 1
 -net.bridge.bridge-nf-call-iptables = 1
 -net.bridge.bridge-nf-call-ip6tables = 1
 '
-# Either may be built in, and kubeadm's own checks tell if what it needs is missing.
+# Either may be built in, and kubeadm's own checks report what is missing.
 modprobe -qa overlay br_netfilter 2>/dev/null || :
 for key in ipv4/ip_forward bridge/bridge-nf-call-iptables bridge/bridge-nf-call-ip6tables; do
 	if [ -e /proc/sys/net/$key ]; then echo 1 >/proc/sys/net/$key; fi
