@@ -89,10 +89,12 @@ func TestKubeadmHostsKeepWhatIsNotNodectls(t *testing.T) {
 	f.step("an upgrade after a kubelet package keeps the install's patches", func() {
 		f.sh(controller, `curl -fsS -o /tmp/kubelet `+bed.ReleaseURL+"/"+bed.DefaultVersion+`/bin/linux/amd64/kubelet
 			install /tmp/kubelet /usr/local/bin/kubelet; systemctl restart kubelet`)
-		eventually(f.t, "the Node reports the new kubelet", func() bool {
-			node, err := f.api().CoreV1().Nodes().Get(f.t.Context(), controller.Name, meta.GetOptions{})
-			return err == nil && node.Status.NodeInfo.KubeletVersion == bed.DefaultVersion
-		})
+		// The new kubelet restarts the control plane some seconds later.
+		f.sh(controller, `calm=0; for _ in $(seq 120); do
+				if kubectl --kubeconfig /etc/kubernetes/admin.conf --request-timeout 1s get --raw /readyz; then calm=$((calm + 1)); else calm=0; fi
+				[ $calm -lt 12 ] || exit 0; sleep 1
+			done; exit 1`)
+		require.Equal(f.t, bed.DefaultVersion, f.api().node(controller.Name).Status.NodeInfo.KubeletVersion)
 		f.version = bed.DefaultVersion
 		f.save()
 		f.ok("apply", "--yes")
