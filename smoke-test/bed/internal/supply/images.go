@@ -39,20 +39,25 @@ func Images(ctx context.Context, version string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return cache.Dir(ctx, cache.Keyed("images-"+version, etcdVersion+pauseSource+PauseImage), func(dir string) error {
+	etcdutl, err := Etcdutl(ctx)
+	if err != nil {
+		return "", err
+	}
+	contents := filepath.Base(etcdutl) + etcdVersion + pauseSource + PauseImage
+	return cache.Dir(ctx, cache.Keyed("images-"+version, contents), func(dir string) error {
 		list, err := proc.Run(ctx, filepath.Join(kubernetes, "kubeadm"), "config", "images", "list", "--kubernetes-version", version)
 		if err != nil {
 			return err
 		}
 		for _, image := range append(strings.Fields(list), PauseImage) {
 			name, tag, _ := strings.Cut(strings.TrimPrefix(image, "registry.k8s.io/"), ":")
-			program := pause
+			program, tools := pause, []string(nil)
 			if name == "etcd" {
-				program = etcd
+				program, tools = etcd, []string{etcdutl}
 			} else if slices.Contains(ControlPlanePrograms(), name) {
 				program = filepath.Join(kubernetes, name)
 			}
-			if err := writeImage(filepath.Join(dir, "v2", name), tag, program); err != nil {
+			if err := writeImage(filepath.Join(dir, "v2", name), tag, program, tools); err != nil {
 				return fmt.Errorf("pack %s: %w", image, err)
 			}
 		}
@@ -60,9 +65,9 @@ func Images(ctx context.Context, version string) (string, error) {
 	})
 }
 
-func writeImage(repository, tag, program string) error {
+func writeImage(repository, tag, program string, tools []string) error {
 	command := filepath.Base(repository)
-	layer, err := packLayer(program, command)
+	layer, err := packLayer(program, command, tools)
 	if err != nil {
 		return err
 	}
@@ -90,9 +95,9 @@ func writeImage(repository, tag, program string) error {
 
 func digest(content []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(content)) }
 
-// packLayer is a tar archive with program as command. conda-forge's programs link no library but do
-// name an ELF loader, so the machine's goes in too.
-func packLayer(program, command string) ([]byte, error) {
+// packLayer is a tar archive with program as command, and with tools under their own names.
+// conda-forge's programs link no library but do name an ELF loader, so the machine's goes in too.
+func packLayer(program, command string, tools []string) ([]byte, error) {
 	loader, err := elfLoader(program)
 	if err != nil {
 		return nil, err
@@ -111,6 +116,9 @@ func packLayer(program, command string) ([]byte, error) {
 		return err
 	}
 	err = add("usr/local/bin/"+command, program)
+	for _, tool := range tools {
+		err = errors.Join(err, add("usr/local/bin/"+filepath.Base(tool), tool))
+	}
 	if loader != "" {
 		err = errors.Join(err, add(strings.TrimPrefix(loader, "/"), loader))
 	}
