@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/nodectl/nodectl/config"
 )
 
@@ -15,6 +13,7 @@ type builder struct {
 	Options
 	snapshot Snapshot
 	index    Index
+	scope    scope
 
 	// all holds every host, in scope or not, since any of them may own a Node.
 	all         Hosts
@@ -38,7 +37,7 @@ type builder struct {
 func newBuilder(cluster *config.Cluster, snapshot Snapshot, options Options) *builder {
 	b := &builder{
 		Plan:    Plan{cluster: cluster, limited: len(options.Limit) > 0},
-		Options: options, snapshot: snapshot, index: NewIndex(snapshot.Nodes),
+		Options: options, snapshot: snapshot, index: NewIndex(snapshot.Nodes), scope: options.Limit.scope(cluster, snapshot.Nodes),
 		owners: map[string]*Host{}, unmatched: map[*Host]error{}, used: map[string]bool{},
 	}
 	for _, declared := range cluster.Hosts {
@@ -70,17 +69,6 @@ func (b *builder) failUnreachable(host *Host, leaves bool) {
 	b.Failures, host.blocked = append(b.Failures, failure), true
 }
 
-func (b *builder) takes(host *config.Host, node *corev1.Node) bool {
-	if !b.limited {
-		return true
-	}
-	patterns := b.Limit.matching(b.cluster, host, node)
-	for _, pattern := range patterns {
-		b.used[pattern] = true
-	}
-	return len(patterns) > 0
-}
-
 // block fails a host, and keeps the run away from it and its Node.
 func (b *builder) block(host *Host, err error) {
 	b.fail(HostSubject(host.Host), err)
@@ -90,13 +78,5 @@ func (b *builder) block(host *Host, err error) {
 func (b *builder) checkReach() {
 	if b.MaxChanges != nil && b.Reach() > *b.MaxChanges {
 		b.Refuse("", fmt.Errorf("it changes %s, and --max-changes allows %d", Count(b.Reach(), "Node"), *b.MaxChanges))
-	}
-}
-
-func (b *builder) checkLimit() {
-	for _, pattern := range b.Limit {
-		if !b.used[pattern] {
-			b.Refuse("", fmt.Errorf("--limit %s matches no host, Node or group", pattern))
-		}
 	}
 }

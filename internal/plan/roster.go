@@ -33,7 +33,7 @@ func (r *Roster) Host(node *corev1.Node) *config.Host {
 func (r *Roster) Node(node *corev1.Node) (*Node, error) {
 	host := r.Host(node)
 	unchanged := &Node{Node: node, Host: host}
-	if !r.b.Limit.Takes(r.b.cluster, host, node) || host != nil && host.Reset {
+	if !r.b.Limit.takes(r.b.scope.matching(host, node)) || host != nil && host.Reset {
 		return unchanged, nil
 	}
 	if err := r.b.unmatched[r.b.owners[node.Name]]; err != nil {
