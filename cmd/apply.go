@@ -13,7 +13,7 @@ func applyCommand(system System) *cli.Command {
 		Usage:       "make the hosts and Nodes match the file",
 		Description: examples("nodectl apply -c cluster.yaml", "nodectl apply --limit gpu --prune --yes"),
 		Flags: slices.Concat(planFlags(), disruptionFlags(), []cli.Flag{
-			yesFlag(),
+			yesFlag(), approveFlag(),
 			boolFlag("dry-run", "the same as nodectl plan"),
 			boolFlag("no-wait", "don't wait for new Nodes to become Ready"),
 			countFlag("concurrent-uploads", "upload `N` files at once; 0 is all", "5"),

@@ -121,7 +121,9 @@ func TestCompletion(t *testing.T) {
 		"va":                                    "validate\n",
 		"apply --pr":                            "--prune\n",
 		"apply -c ":                             "",
-		"plan -o ":                              "text\njson\n",
+		"plan -o ":                              "text\njson\nmarkdown\n",
+		"status -o ":                            "text\njson\n",
+		"apply -c " + file + " --limit gpu,!n":  "gpu,!node-1\ngpu,!node-2\n",
 		"apply -c " + file + " --limit ":        "gpu\nnode-1\nnode-2\n",
 		"apply -c " + file + " --limit = gpu,n": "gpu,node-1\ngpu,node-2\n",
 	} {

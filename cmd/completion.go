@@ -92,9 +92,17 @@ func candidates(app *cli.App, system System, before []string, word string) (name
 	switch command, previous := app.Command(before[0]), before[len(before)-1]; {
 	case command == nil:
 	case previous == "-o" || previous == "--output":
+		if slices.ContainsFunc(command.Flags, func(flag cli.Flag) bool { return strings.Contains(flag.String(), "markdown") }) {
+			return []string{"text", "json", "markdown"}
+		}
 		return []string{"text", "json"}
 	case previous == "--limit":
-		return declaredNames(system, before)
+		names = declaredNames(system, before)
+		if strings.HasPrefix(word[strings.LastIndex(word, ",")+1:], "!") {
+			for i := range names {
+				names[i] = "!" + names[i]
+			}
+		}
 	case takesValue(app, previous) && strings.HasPrefix(previous, "-"):
 	case strings.HasPrefix(word, "-"):
 		for _, flag := range command.VisibleFlags() {

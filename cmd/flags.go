@@ -2,6 +2,7 @@ package cmd
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -42,12 +43,15 @@ func configFlag() cli.Flag {
 	}
 }
 
-func outputFlag() cli.Flag {
-	flag := stringFlag("output", "`FORMAT`: text or json", "o")
+// outputFlag offers text, JSON and the other formats that are given.
+func outputFlag(others ...string) cli.Flag {
+	formats := slices.Concat(others, []string{"text", "json"})
+	choice := strings.Join(formats[:len(formats)-1], ", ") + " or json"
+	flag := stringFlag("output", "`FORMAT`: "+choice, "o")
 	flag.Value = "text"
 	flag.Action = func(_ *cli.Context, format string) error {
-		if format != "text" && format != "json" {
-			return fmt.Errorf("--output must be text or json, not %q", format)
+		if !slices.Contains(formats, format) {
+			return fmt.Errorf("--output must be %s, not %q", choice, format)
 		}
 		return nil
 	}
@@ -66,7 +70,7 @@ func clusterFlags() []cli.Flag {
 }
 
 func limitFlag() cli.Flag {
-	return &cli.StringSliceFlag{Name: "limit", Usage: "only hosts, Nodes and groups with these `NAMES`", EnvVars: variable("limit")}
+	return &cli.StringSliceFlag{Name: "limit", Usage: "only these `NAMES`, roles or labels; ! excludes", EnvVars: variable("limit")}
 }
 
 func yesFlag() cli.Flag { return boolFlag("yes", "don't ask for consent", "y") }

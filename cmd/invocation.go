@@ -56,6 +56,8 @@ func (s System) action(command func(context.Context, *invocation) error) cli.Act
 
 func (in *invocation) json() bool { return in.flags.String("output") == "json" }
 
+func (in *invocation) markdown() bool { return in.flags.String("output") == "markdown" }
+
 func (in *invocation) finish(err error) error {
 	if in.connection != nil {
 		in.connection.Close()
@@ -70,6 +72,8 @@ func (in *invocation) finish(err error) error {
 	switch {
 	case in.json():
 		written = view.JSON(in.Out, in.result, in.status)
+	case in.markdown():
+		written = view.Markdown(in.Out, in.result)
 	case in.result.Executed:
 		written = in.out.Outcome(in.Out, in.result)
 	}

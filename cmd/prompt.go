@@ -66,6 +66,9 @@ func (in *invocation) passphrase(ctx context.Context) func(string) ([]byte, erro
 }
 
 func (in *invocation) consent(ctx context.Context, p *plan.Plan) error {
+	if in.flags.IsSet("approve") {
+		return in.checkApproved(p)
+	}
 	asks := strings.Join(p.Consent(), ", ")
 	if asks == "" || in.flags.Bool("yes") {
 		return nil
@@ -74,7 +77,7 @@ func (in *invocation) consent(ctx context.Context, p *plan.Plan) error {
 	if keyboard == nil {
 		return fmt.Errorf("nothing was changed: the plan %s, and with no terminal to ask on that needs --yes", asks)
 	}
-	if in.json() || !isTerminal(in.Out) {
+	if in.json() || in.markdown() || !isTerminal(in.Out) {
 		if err := in.err.Plan(in.progress, p); err != nil { // Nobody should agree to a plan that went into a pipe.
 			return err
 		}

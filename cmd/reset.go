@@ -14,7 +14,8 @@ func resetCommand(system System) *cli.Command {
 		Usage:       "take down the cluster, or take some hosts out of it",
 		Description: examples("nodectl reset", "nodectl reset --limit worker-7"),
 		Flags: slices.Concat(clusterFlags(), disruptionFlags(), []cli.Flag{
-			limitFlag(), maxChangesFlag(), yesFlag(), forceFlag(), outputFlag(), boolFlag("dry-run", "show the plan, and change nothing"),
+			limitFlag(), maxChangesFlag(), yesFlag(), approveFlag(), forceFlag(), outputFlag("markdown"),
+			boolFlag("dry-run", "show the plan, and change nothing"),
 		}),
 		Action: system.action(reset),
 	}

@@ -54,7 +54,10 @@ func (in *invocation) change(ctx context.Context, cluster *config.Cluster, optio
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	if !in.json() {
+	if err := in.identify(p, snapshot.Nodes, dryRun); err != nil {
+		return err
+	}
+	if !in.json() && !in.markdown() {
 		err = in.out.Plan(in.Out, p)
 	}
 	if err != nil || dryRun || p.Refused {

@@ -12,7 +12,7 @@ import (
 
 // safetyFlags returns the flags that limit what a run changes, or that choose its cluster.
 func safetyFlags() []string {
-	return []string{"dry-run", "limit", "max-changes", "api-only", "kubeconfig", "context", "in-cluster", "lease", "concurrency", "timeout"}
+	return []string{"dry-run", "approve", "limit", "max-changes", "api-only", "kubeconfig", "context", "in-cluster", "lease", "concurrency", "timeout"}
 }
 
 // readOnly reports whether a command changes no host and no cluster. A new command is taken to change things until it is listed here.

@@ -16,18 +16,18 @@ type Cluster struct {
 	Kubeadm *Kubeadm
 	K0s     *K0s
 
-	Kubeconfig Kubeconfig
+	Kubeconfig Kubeconfig `id:"-"`
 	// Manifests holds spec.manifests and then the file's extra documents.
-	Manifests []Manifest
+	Manifests []Manifest `id:"-"`
 	Options   Options
 
 	Defaults Rules
 	Groups   []*Group
-	Hosts    []*Host
+	Hosts    []*Host `id:"-"`
 
-	Warnings []Problem
+	Warnings []Problem `id:"-"`
 	// Substituted holds the values that variables put into the file.
-	Substituted map[string]bool
+	Substituted map[string]bool `id:"-"`
 }
 
 // Masks reports whether a text holds a value that came from a variable. Such a text may be secret, and is not shown.
@@ -81,10 +81,10 @@ type Kubeadm struct {
 	// Config holds kubeadm's own documents, each with a kind.
 	Config []Document
 	// Binaries is the source of the directory with kubeadm, kubelet and kubectl.
-	Binaries string
+	Binaries string `id:"source"`
 	// CNIPlugins and Crictl are the sources of those archives.
-	CNIPlugins string
-	Crictl     string
+	CNIPlugins string `id:"source"`
+	Crictl     string `id:"source"`
 }
 
 // K0s is spec.k0s.
@@ -116,7 +116,7 @@ type Options struct {
 	Wait        Wait
 	Drain       Drain
 	EvictTaint  EvictTaint
-	Concurrency Concurrency
+	Concurrency Concurrency `id:"-"`
 }
 
 // Wait says whether a run waits for Nodes to become Ready.

@@ -46,7 +46,7 @@ type Host struct {
 
 	UploadBinary   bool
 	UseExistingK0s bool
-	K0sBinaryPath  string
+	K0sBinaryPath  string `id:"source"`
 	K0sInstallPath string
 	K0sDownloadURL string
 	K0sSHA256      string
@@ -80,12 +80,12 @@ type SSH struct {
 	Address string
 	User    string
 	Port    int
-	KeyPath string
+	KeyPath string `id:"-"`
 	// HostKey is a public key or a SHA256 fingerprint.
 	HostKey string
 	Bastion *SSH
 	// Options override ssh_config. The names are those of [SSHOptions], spelled the same way.
-	Options map[string]string
+	Options map[string]string `id:"-"`
 }
 
 // SSHOptions returns the ssh_config options that the built-in client supports.
@@ -101,10 +101,10 @@ type OpenSSH struct {
 	Address    string
 	User       string
 	Port       int
-	KeyPath    string
-	ConfigPath string
+	KeyPath    string `id:"-"`
+	ConfigPath string `id:"-"`
 	// Options are ssh's -o options, with true and false as yes and no.
-	Options             map[string]string
+	Options             map[string]string `id:"-"`
 	DisableMultiplexing bool
 }
 
@@ -113,7 +113,7 @@ type OpenSSH struct {
 type File struct {
 	Pos Position
 	// Src is an absolute local path, or an http(s) URL that may hold tokens.
-	Src  string
+	Src  string `id:"source"`
 	Data string
 	// SHA256 is the expected digest of a URL's content, or empty.
 	SHA256 string

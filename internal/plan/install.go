@@ -34,7 +34,7 @@ func (c Clear) spec(h *Host) Spec {
 // Init starts a new cluster on the host.
 type Init struct {
 	// Backup is a local archive to restore the cluster from.
-	Backup string
+	Backup string `id:"source"`
 	// unseen are the hosts that may still belong to an earlier cluster.
 	unseen Hosts
 }

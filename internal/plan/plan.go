@@ -11,26 +11,28 @@ import (
 
 // Plan is all that a run would change, and all that prevents it.
 type Plan struct {
+	// ID is set from [Plan.Identify] for a plan that is reviewed.
+	ID string `id:"-"`
 	// Hosts holds each host in scope, in the file's order.
-	Hosts Hosts
+	Hosts Hosts `id:"-"`
 	// Nodes holds each Node in scope, by name, whether it changes or not.
-	Nodes     []*Node
+	Nodes     []*Node `id:"-"`
 	Manifests []Manifest
-	Impact    Impact
-	Notices   []Notice
-	Failures  []Failure
+	Impact    Impact    `id:"-"`
+	Notices   []Notice  `id:"-"`
+	Failures  []Failure `id:"-"`
 	// Refused is set by a failure that makes every change unsafe.
 	Refused bool
 
 	// Controllers are all of the file's, in the order in which to ask them for a join token or about etcd.
-	Controllers Hosts
+	Controllers Hosts `id:"-"`
 	// Locks are the hosts that the run locks before it changes anything.
-	Locks Hosts
+	Locks Hosts `id:"-"`
 	// WorkerWindow is how many workers may be disrupted at a time.
 	WorkerWindow int
 
 	cluster *config.Cluster
-	limited bool
+	limited bool `id:"-"`
 }
 
 // Manifest is an object of the file, compared with the cluster.

@@ -36,6 +36,7 @@ type jsonMessage struct {
 }
 
 type jsonPlan struct {
+	ID            string         `json:"id,omitempty"`
 	Pending       bool           `json:"pending"`
 	Refused       bool           `json:"refused"`
 	Executed      bool           `json:"executed"`
@@ -145,7 +146,7 @@ func escapeRest(text string) string {
 
 func planJSON(r Result) *jsonPlan {
 	p := r.Plan
-	out := &jsonPlan{Pending: p.Pending(), Refused: p.Refused, Executed: r.Executed, Consent: append([]string{}, p.Consent()...), Totals: totalsOf(p)}
+	out := &jsonPlan{ID: p.ID, Pending: p.Pending(), Refused: p.Refused, Executed: r.Executed, Consent: append([]string{}, p.Consent()...), Totals: totalsOf(p)}
 	out.Hosts = convert(p.PendingHosts(), func(h *plan.Host) jsonHost {
 		host := jsonHost{
 			Name: h.Name, Node: h.NodeName, Action: h.Action(), Version: h.Version, Done: r.Done[plan.HostSubject(h.Host)],

@@ -32,6 +32,9 @@ func (s Style) Plan(to io.Writer, p *plan.Plan) error {
 	out.notices(p.Notices)
 	out.gap()
 	out.paragraph(bold, summaryLead(p), summary(p))
+	if p.ID != "" {
+		out.linef(plain, "Plan ID: %s", p.ID)
+	}
 	return out.flush(to)
 }
 
