@@ -11,18 +11,21 @@ type eksGroup struct {
 	Name    string            `json:"nodegroupName" yaml:"nodegroupName"`
 	Cluster string            `json:"clusterName" yaml:"clusterName"`
 	Labels  map[string]string `json:"labels" yaml:"labels"`
-	Taints  []eksTaint        `json:"taints" yaml:"taints"`
+	Taints  []taint           `json:"taints" yaml:"taints"`
 	Scaling struct {
 		MinSize     *int `json:"minSize" yaml:"minSize"`
 		DesiredSize *int `json:"desiredSize" yaml:"desiredSize"`
 	} `json:"scalingConfig" yaml:"scalingConfig"`
 }
 
-type eksTaint struct {
+// taint is a taint as Kubernetes, EKS and eksctl write it.
+type taint struct {
 	Key    string `json:"key" yaml:"key"`
 	Value  string `json:"value" yaml:"value"`
 	Effect string `json:"effect" yaml:"effect"`
 }
+
+func (t taint) key() config.Key { return config.Key{Kind: config.Taint, Name: t.Key, Effect: t.Effect} }
 
 func (in *input) addEKS(doc document) error {
 	var g eksGroup
@@ -39,7 +42,8 @@ func (g eksGroup) pool() pool {
 	delete(p.values, labelKey(eksLabel)) // EKS sets it, and the group is selected by it
 	effects := map[string]string{"NO_SCHEDULE": "NoSchedule", "NO_EXECUTE": "NoExecute", "PREFER_NO_SCHEDULE": "PreferNoSchedule"}
 	for _, t := range g.Taints {
-		p.values[config.Key{Kind: config.Taint, Name: t.Key, Effect: cmp.Or(effects[t.Effect], t.Effect)}] = t.Value
+		t.Effect = cmp.Or(effects[t.Effect], t.Effect)
+		p.values[t.key()] = t.Value
 	}
 	return p
 }

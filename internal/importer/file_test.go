@@ -17,7 +17,7 @@ const header = config.SchemaComment + "\napiVersion: nodectl/v1\nkind: Cluster\n
 
 func load(t require.TestingT, data []byte) *config.Cluster {
 	require.True(t, strings.HasPrefix(string(data), "# yaml-language-server: $schema=nodectl.schema.json\n"))
-	c, err := loader.Load([]config.Source{{Name: "imported", Data: data}}, nil)
+	c, err := loader.Load([]config.Source{{Name: "imported", Data: data}}, config.Environ{"HOME": "/home/ops"})
 	require.NoError(t, err, string(data))
 	return c
 }
@@ -181,16 +181,24 @@ func TestInputPastALimit(t *testing.T) {
 }
 
 func FuzzFromFiles(f *testing.F) {
-	for _, name := range []string{"kops.yaml", "eks.json", "terraform.json"} {
+	for _, name := range []string{"kops.yaml", "eks.json", "terraform.json", "eksctl.yaml", "nodes.yaml", "kubespray.yaml", "ansible-list.json"} {
 		f.Add([]byte(sample(f, name)))
 	}
 	f.Add([]byte(`{"nodegroupName": "in", "labels": {"a": "$b", "c,d": ""}, "taints": [{"key": "k"}]}`))
 	f.Add([]byte(`{"nodegroupName": "a", "labels": {"eks.amazonaws.com/nodegroup": "b"}}`))
 	f.Add([]byte(instanceGroup("a", "nodeLabels: {in: in}") + instanceGroup("b", "nodeLabels: {"+kopsLabel+": a}")))
 	f.Add([]byte(terraformPlan("aws_eks_node_group", `"node_group_name": "a", "taint": [{"key": "k"}]`, `"taint": [{"effect": true}]`)))
+	f.Add([]byte("a: {hosts: {b: {ansible_connection: local}, localhost: , 'c:22': {ansible_user: $u}, C: }, children: {d: }}"))
+	f.Add([]byte("kube-node: {hosts: {a: {kube_override_hostname: b}, b: , bastion: {ansible_host: '::1'}}}"))
+	f.Add([]byte("kind: Node\nmetadata: {name: a, labels: {k: v, " + eksLabel + ": 'a b'}}"))
+	f.Add([]byte("[a]\nb ansible_host=c"))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if result, err := FromFiles(config.Source{Data: data}); err == nil {
-			require.NotEmpty(t, load(t, result.YAML).Groups)
+		varsFile := config.Source{Name: "all.yml", Dir: "/group_vars", Data: data}
+		for _, sources := range [][]config.Source{{{Data: data}}, {{Dir: "/", Data: []byte("all: {hosts: {a: , b: }}")}, varsFile}} {
+			if result, err := FromFiles(sources...); err == nil {
+				c := load(t, result.YAML)
+				require.NotZero(t, len(c.Groups)+len(c.Hosts))
+			}
 		}
 	})
 }

@@ -6,8 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -18,63 +18,65 @@ import (
 	"github.com/nodectl/nodectl/config/yamlfile"
 )
 
-// FromFiles converts kops InstanceGroups, the output of aws eks describe-nodegroup
-// or that of terraform show -json. It knows them by their content.
+// FromFiles converts a dump of Nodes, an Ansible inventory with its group_vars and host_vars, or the
+// node groups of kops, EKS, eksctl and Terraform. It knows them by their content.
 func FromFiles(sources ...config.Source) (Result, error) {
 	if err := yamlfile.CheckSize(sources, maxJSONSyntax); err != nil {
 		return Result{}, err
 	}
-	in := input{trees: yamlfile.NewTreeChecker()}
+	in := input{trees: yamlfile.NewTreeChecker(), nodes: map[string]Node{}}
 	for _, source := range sources {
-		if err := in.read(source); err != nil {
-			// Decoders quote the input, which must not reach a terminal as it is.
-			words := strings.FieldsFunc(err.Error(), func(r rune) bool { return r == ' ' || !strconv.IsPrint(r) })
-			return Result{}, fmt.Errorf("%s: %s", source.Name, strings.Join(words, " "))
+		if f, found := asVarsFile(source); found {
+			in.varsFiles = append(in.varsFiles, f)
+		} else if err := in.read(source); err != nil {
+			return Result{}, readError(source.Name, err)
 		}
 	}
-	in.addKopsGroups()
-	if err := in.addPools(in.pools); err != nil {
+	if err := in.convert(); err != nil {
 		return Result{}, err
 	}
-	if len(in.Groups) == 0 {
-		const none = "found no node group; import reads the output of kops get ig -o yaml, aws eks describe-nodegroup and terraform show -json"
-		return Result{}, errors.New(strings.Join(slices.Insert(slices.Compact(in.warnings), 0, none), "\n"))
+	if len(in.Groups)+len(in.Hosts) == 0 {
+		return Result{}, errors.New(strings.Join(append(slices.Compact(in.warnings), "found no node group and no host; "+knownInputs), "\n"))
 	}
-	return in.result(), nil
+	result := in.result()
+	if in.inventory != nil && !in.inventory.listed {
+		result.Inventory = &in.inventory.source
+	}
+	return result, nil
 }
 
 // input gathers what the documents say.
 type input struct {
 	file
 	trees *yamlfile.TreeChecker
+	// source is the file that is being read. recognised is true once it has a document that import knows.
+	source     config.Source
+	recognised bool
+
 	pools []pool
 	// A kops group can't be worked out until its Cluster, which may come later, is known.
 	kopsGroups, kopsClusters []kopsObject
+	nodes                    map[string]Node
+	inventory                *inventory
+	varsFiles                []varsFile
 }
 
-// document is a JSON or YAML value whose type isn't known yet.
-type document struct {
-	decode func(into any) error
-	isList bool
-}
-
-// UnmarshalJSON keeps the value for later.
-func (d *document) UnmarshalJSON(data []byte) error {
-	data = bytes.Clone(data)
-	*d = document{func(into any) error { return json.Unmarshal(data, into) }, data[0] == '['}
-	if string(data) == "null" {
-		d.decode = nil
+// convert builds the file from what was gathered.
+func (in *input) convert() error {
+	in.addKopsGroups()
+	hasNodes, hasPools := len(in.nodes) > 0, len(in.pools) > 0
+	switch {
+	case hasNodes && hasPools || in.inventory != nil && (hasNodes || hasPools):
+		return errors.New("a dump of Nodes, an inventory and node groups can't be combined; import one kind of input at a time")
+	case in.inventory != nil:
+		return in.addInventoryToFile(in.varsFiles)
+	case in.varsFiles != nil:
+		in.warnf("left out group_vars and host_vars, which were given without their inventory. If it is in INI form, "+convertInventory, "FILE")
 	}
-	return nil
-}
-
-// UnmarshalYAML keeps the value for later.
-func (d *document) UnmarshalYAML(n *yaml.Node) error {
-	*d = document{n.Decode, n.Kind == yaml.SequenceNode}
-	if n.Kind == yaml.ScalarNode {
-		d.decode = nil
+	if hasNodes {
+		in.addNodes(slices.Collect(maps.Values(in.nodes)))
 	}
-	return nil
+	return in.addPools(in.pools)
 }
 
 // maxKeys bounds a YAML map, since yaml.v3 compares each of its keys with every other.
@@ -118,6 +120,25 @@ func (in *input) read(source config.Source) error {
 	if err != nil {
 		return fmt.Errorf("read the input as text: %w", err)
 	}
+	in.source, in.recognised = source, false
+	earlier := len(in.warnings)
+	err = in.readDocuments(source, data)
+	if in.recognised {
+		return err
+	}
+	advice := adviceFor(source.Name, data)
+	switch {
+	case advice == "":
+		return err
+	case err != nil:
+		return errors.New(advice)
+	}
+	in.warnings = append(in.warnings[:earlier], source.Name+": "+advice)
+	return nil
+}
+
+// readDocuments reads each document of a source. data is its content as UTF-8.
+func (in *input) readDocuments(source config.Source, data []byte) error {
 	format, next := "YAML", in.yamlDocuments(source)
 	if start := bytes.TrimSpace(data); bytes.HasPrefix(start, []byte("{")) || bytes.HasPrefix(start, []byte("[")) {
 		format, next = "JSON", json.NewDecoder(bytes.NewReader(data)).Decode
@@ -134,9 +155,9 @@ func (in *input) read(source config.Source) error {
 			err = fmt.Errorf("line %d: %w", bytes.Count(data[:min(int(syntax.Offset), len(data))], []byte("\n"))+1, err)
 		}
 		if err == nil {
-			err = in.add(doc, false)
+			err = in.add(doc, "", false)
 		} else {
-			err = fmt.Errorf("%w; import the tool's output as it printed it", err)
+			err = fmt.Errorf("%w; correct the file, or import the tool's output as it printed it", err)
 		}
 		if err != nil {
 			return fmt.Errorf("%s document %d: %w", format, number, err)
@@ -144,45 +165,74 @@ func (in *input) read(source config.Source) error {
 	}
 }
 
-func (in *input) add(doc document, inList bool) error {
-	var outline struct {
-		Kind          string     `json:"kind" yaml:"kind"`
-		Items         []document `json:"items" yaml:"items"`
-		Nodegroup     *document  `json:"nodegroup" yaml:"nodegroup"`
-		NodegroupName string     `json:"nodegroupName" yaml:"nodegroupName"`
-		Format        string     `json:"format_version" yaml:"-"`
-		Terraform     string     `json:"terraform_version" yaml:"-"`
-	}
+// outline is the fields that tell what a document is.
+type outline struct {
+	APIVersion    string     `json:"apiVersion" yaml:"apiVersion"`
+	Kind          string     `json:"kind" yaml:"kind"`
+	Items         []document `json:"items" yaml:"items"`
+	Nodegroup     document   `json:"nodegroup" yaml:"nodegroup"`
+	NodegroupName string     `json:"nodegroupName" yaml:"nodegroupName"`
+	Format        string     `json:"format_version" yaml:"-"`
+	Terraform     string     `json:"terraform_version" yaml:"-"`
+}
+
+// add reads one document. The items of a list from the API have no kind of their own, so kind is the one that the list gives them.
+func (in *input) add(doc document, kind string, inList bool) error {
+	o := outline{Kind: kind}
 	var err error
 	switch {
-	case doc.decode == nil:
+	case doc.scalar != nil:
+		in.warnf("%s: left out plain text", in.source.Name)
+		return nil
+	case doc.isNull():
+		return nil
 	case doc.isList:
-		err = doc.decode(&outline.Items)
+		o.Kind, err = "", doc.decode(&o.Items)
+	case !inList && isInventory(doc):
+		in.recognised = true
+		return in.addInventory(doc)
 	default:
-		err = doc.decode(&outline)
+		err = doc.decode(&o)
 	}
-	switch {
+	switch read := in.readerFor(o); {
 	case err != nil:
 		return err
-	case outline.Kind == "InstanceGroup" || outline.Kind == "Cluster":
-		return in.addKops(doc)
-	case outline.Nodegroup != nil && outline.Nodegroup.decode != nil:
-		return in.addEKS(*outline.Nodegroup)
-	case outline.NodegroupName != "":
-		return in.addEKS(doc)
-	case outline.Format != "":
-		return in.addTerraform(doc)
-	case outline.Terraform != "":
+	case read != nil:
+		in.recognised = true
+		return read(doc)
+	case o.Terraform != "":
 		return errors.New("this is a raw state file; import the output of terraform show -json")
-	case inList && len(outline.Items) > 0:
+	case inList && len(o.Items) > 0:
 		return errors.New("found a list inside a list; flatten them")
-	case doc.decode != nil && !doc.isList && outline.Items == nil && outline.Kind != "SSHCredential":
-		in.warnf("left out a document of kind %q that describes no node group", outline.Kind)
+	case doc.isList || o.Items != nil || o.Kind == "SSHCredential":
+	case o.Kind == "":
+		in.warnf("%s: left out a document that describes no host, Node or node group", in.source.Name)
+	default:
+		in.warnf("%s: left out a document of kind %q that describes no host, Node or node group", in.source.Name, o.Kind)
 	}
-	for _, item := range outline.Items {
-		if err := in.add(item, true); err != nil {
+	for _, item := range o.Items {
+		if err := in.add(item, strings.TrimSuffix(o.Kind, "List"), true); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// readerFor returns the function that reads such a document, or nil.
+func (in *input) readerFor(o outline) func(document) error {
+	switch {
+	case o.Kind == "InstanceGroup" || o.Kind == "Cluster" && (o.APIVersion == "" || strings.HasPrefix(o.APIVersion, "kops")):
+		return in.addKops
+	case o.Kind == "ClusterConfig" && strings.HasPrefix(o.APIVersion, "eksctl.io/"):
+		return in.addEksctl
+	case o.Kind == "Node" && (o.APIVersion == "" || o.APIVersion == "v1"):
+		return in.addNode
+	case o.Nodegroup.isMap():
+		return func(document) error { return in.addEKS(o.Nodegroup) }
+	case o.NodegroupName != "":
+		return in.addEKS
+	case o.Format != "":
+		return in.addTerraform
 	}
 	return nil
 }

@@ -38,7 +38,7 @@ type cohort struct {
 // Such a label makes a selector that stays right as Nodes come and go.
 func isPoolLabel(key config.Key) bool {
 	return key.Kind == config.Label && slices.Contains([]string{
-		eksLabel, kopsLabel, "cloud.google.com/gke-nodepool", "kubernetes.azure.com/agentpool", "karpenter.sh/nodepool",
+		eksLabel, eksctlLabel, kopsLabel, "cloud.google.com/gke-nodepool", "kubernetes.azure.com/agentpool", "karpenter.sh/nodepool",
 	}, key.Name)
 }
 
@@ -46,8 +46,13 @@ func isPoolLabel(key config.Key) bool {
 // keys. Keys that several Nodes share become a group. Each group selects its Nodes,
 // because listing the group on a host would add the group's label to the Node.
 func FromNodes(nodes []Node) Result {
-	nodes = slices.SortedFunc(slices.Values(nodes), func(a, b Node) int { return cmp.Compare(a.Name, b.Name) })
 	var f file
+	f.addNodes(nodes)
+	return f.result()
+}
+
+func (f *file) addNodes(nodes []Node) {
+	nodes = slices.SortedFunc(slices.Values(nodes), func(a, b Node) int { return cmp.Compare(a.Name, b.Name) })
 	single := make([]values, len(nodes))
 	grouped := make([]bool, len(nodes))
 	f.warnOfStartUpTaints(nodes)
@@ -63,13 +68,12 @@ func FromNodes(nodes []Node) Result {
 	}
 	for i, node := range nodes {
 		if single[i] != nil || !grouped[i] {
-			f.Hosts = append(f.Hosts, host{text(node.Name), f.sections(node.Name, single[i])})
+			f.Hosts = append(f.Hosts, host{Hostname: text(node.Name), Keys: f.sections(node.Name, single[i])})
 		}
 	}
 	if len(nodes) == 0 {
 		f.warnf("the cluster has no Nodes")
 	}
-	return f.result()
 }
 
 // warnOfStartUpTaints names each start-up taint once. Those of Kubernetes itself need no warning.

@@ -12,8 +12,9 @@ import (
 
 // The labels that name a Node's group.
 const (
-	eksLabel  = "eks.amazonaws.com/nodegroup"
-	kopsLabel = "kops.k8s.io/instancegroup"
+	eksLabel    = "eks.amazonaws.com/nodegroup"
+	eksctlLabel = "alpha.eksctl.io/nodegroup-name"
+	kopsLabel   = "kops.k8s.io/instancegroup"
 )
 
 // pool is a node group of any provider.

@@ -1,5 +1,5 @@
 // Package importer writes cluster files: from live Nodes, from other tools'
-// descriptions of node groups, and as a starter file. It does no I/O.
+// descriptions of hosts and node groups, and as a starter file. It does no I/O.
 package importer
 
 import (
@@ -21,6 +21,8 @@ import (
 type Result struct {
 	YAML     []byte
 	Warnings []string
+	// Inventory is the name and directory of an Ansible inventory that may have group_vars and host_vars next to it.
+	Inventory *config.Source
 }
 
 // values is the labels, taints and annotations of a Node or a group.
@@ -58,8 +60,34 @@ type group struct {
 }
 
 type host struct {
-	Hostname text     `yaml:"hostname"`
-	Keys     sections `yaml:",inline"`
+	Hostname  text         `yaml:"hostname,omitempty"`
+	Role      config.Role  `yaml:"role,omitempty"`
+	Groups    []text       `yaml:"groups,omitempty,flow"`
+	SSH       *sshSettings `yaml:"ssh,omitempty"`
+	Localhost bool         `yaml:"localhost,omitempty"`
+	Keys      sections     `yaml:",inline"`
+
+	comment string
+}
+
+// MarshalYAML writes a host below its comment.
+func (h host) MarshalYAML() (any, error) {
+	type fields host
+	if h.comment == "" {
+		return fields(h), nil
+	}
+	var n yaml.Node
+	err := n.Encode(fields(h))
+	n.HeadComment = h.comment
+	return &n, err
+}
+
+type sshSettings struct {
+	Address text         `yaml:"address"`
+	User    text         `yaml:"user,omitempty"`
+	Port    int          `yaml:"port,omitempty"`
+	KeyPath text         `yaml:"keyPath,omitempty"`
+	Bastion *sshSettings `yaml:"bastion,omitempty"`
 }
 
 // file is the cluster file that is being built.

@@ -114,8 +114,8 @@ func (in *input) addTerraformEKS(address string, doc document, unknown []string)
 		Name    string            `json:"node_group_name"`
 		Cluster string            `json:"cluster_name"`
 		Labels  map[string]string `json:"labels"`
-		Taint   []eksTaint        `json:"taint"`
-		Taints  []eksTaint        `json:"taints"` // the data source's spelling
+		Taint   []taint           `json:"taint"`
+		Taints  []taint           `json:"taints"` // the data source's spelling
 		Scaling []struct {
 			MinSize     *int `json:"min_size"`
 			DesiredSize *int `json:"desired_size"`
