@@ -65,3 +65,37 @@ func TestImportLiveNodes(t *testing.T) {
 	s.api.patch("b", `{"metadata":{"labels":null},"spec":{"taints":null}}`)
 	require.Contains(t, s.ok("plan").stdout, "Node b\n  + label rack=2\n  + label site=x\n  + taint gpu:NoSchedule\n")
 }
+
+func TestImportNodeDump(t *testing.T) {
+	s := newServer(t)
+	s.addNode("a", map[string]string{"site": "x", "rack": "1.10", "kubernetes.io/os": "linux"})
+	s.addNode("b", map[string]string{"site": "x"})
+	s.api.taint("b", "gpu", core.TaintEffectNoSchedule)
+	dump, err := s.Client.CoreV1().RESTClient().Get().Resource("nodes").SetHeader("Accept", "application/yaml").DoRaw(t.Context())
+	require.NoError(t, err)
+	file := s.pipes(string(dump), 0, "import", "-").stdout
+	require.Contains(t, file, "rack=1.10")
+	require.Equal(t, s.ok("import").stdout, file)
+}
+
+func TestImportEksctl(t *testing.T) {
+	s := newServer(t, "other")
+	s.addNode("a", map[string]string{"alpha.eksctl.io/nodegroup-name": "batch"})
+	s.importAndApply(`{"apiVersion": "eksctl.io/v1alpha5", "kind": "ClusterConfig",
+		"nodeGroups": [{"name": "batch", "labels": {"tier": "batch"}, "taints": {"batch": "true:NoSchedule"}}]}`,
+		"Node a\n  + label tier=batch\n  + taint batch=true:NoSchedule\n")
+	require.Empty(t, s.api.labels("other"))
+}
+
+// The addresses are templates, so the hosts get no transport and only the API is used.
+func TestImportKubespray(t *testing.T) {
+	s := newServer(t, "node1", "node2")
+	s.importAndApply(`kube_node:
+  vars: {ansible_host: "{{ ip }}", node_labels: {tier: web}}
+  hosts:
+    node1:
+    Node2: {node_labels: {spot: true}, node_taints: ["spot=:NoSchedule"]}
+`, "+ label tier=web")
+	require.Equal(t, map[string]string{"group.nodectl/kube_node": "true", "spot": "True"}, s.api.labels("node2"))
+	require.Contains(t, s.api.taints("node2"), "spot:NoSchedule")
+}

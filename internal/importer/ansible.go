@@ -39,6 +39,9 @@ type inventoryHost struct {
 }
 
 func (in *input) addInventoryToFile(varsFiles []varsFile) error {
+	if len(in.inventory.hosts) == 0 {
+		return fmt.Errorf("%s: the inventory has no hosts", in.inventory.source.Name)
+	}
 	c := conversion{
 		inventory: in.inventory, kubespray: in.inventory.isKubespray(),
 		notes: map[string][]string{}, names: map[string]*inventoryHost{}, endpoints: map[string]*inventoryHost{},

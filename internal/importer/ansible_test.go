@@ -80,7 +80,7 @@ kube-node: {hosts: {a: }}`).YAML)
 	require.Len(t, c.Hosts, 1)
 	require.Equal(t, "a.example.com", c.Hosts[0].Hostname)
 	require.Equal(t, config.ControllerWorker, c.Hosts[0].Role)
-	require.Equal(t, &config.SSH{Address: "192.0.2.2", Bastion: &config.SSH{Address: "192.0.2.1", User: "jump"}}, c.Hosts[0].Transport.SSH)
+	require.Equal(t, &config.SSH{Address: "192.0.2.2", Bastion: &config.SSH{Address: "192.0.2.1", User: "jump"}}, c.Hosts[0].SSH)
 }
 
 func importedFiles(files map[string]string) (Result, error) {
@@ -111,7 +111,7 @@ func TestVariablePrecedence(t *testing.T) {
 	} {
 		result, err := importedFiles(files)
 		require.NoError(t, err, name)
-		require.Equal(t, "win", load(t, result.YAML).Hosts[0].Transport.SSH.User, name)
+		require.Equal(t, "win", load(t, result.YAML).Hosts[0].SSH.User, name)
 	}
 }
 

@@ -58,12 +58,13 @@ func (d document) fields() (fields map[string]document, err error) {
 	return fields, err
 }
 
-// These match what YAML 1.1, which eksctl and Ansible read, takes for a boolean or a number if it has no quotes.
+// These match what YAML 1.1, which eksctl and Ansible read, may take for a boolean or a number if it has no quotes.
+// A plain number is printed as it was written.
 var (
 	yamlTrue    = regexp.MustCompile(`^(true|True|TRUE|yes|Yes|YES|on|On|ON)$`)
 	yamlFalse   = regexp.MustCompile(`^(false|False|FALSE|no|No|NO|off|Off|OFF)$`)
-	yamlNumber  = regexp.MustCompile(`^(\d[\d_]*(\.[\d_]*)?([eE][-+]\d+)?|0x[\da-fA-F_]+|0b[01_]+)$`)
-	plainNumber = regexp.MustCompile(`^(0|[1-9]\d*)(\.\d*[1-9])?$`)
+	yamlOther   = regexp.MustCompile(`^(\d[\d_]*(\.[\d_]*)?([eE][-+]?\d+)?|0x[\da-fA-F_]+|0b[01_]+|[yYnN])$`)
+	plainNumber = regexp.MustCompile(`^(0|[1-9]\d{0,17}|(0|[1-9]\d{0,2})\.\d{0,2}[1-9])$`)
 )
 
 // text returns a single value as the tool that owns the file prints it, with that tool's words for true and false.
@@ -82,8 +83,8 @@ func (d document) text(yes, no string) (string, error) {
 		return yes, nil
 	case yamlFalse.MatchString(value):
 		return no, nil
-	case yamlNumber.MatchString(value) && !plainNumber.MatchString(value):
-		return "", errors.New("is a number that the Node may have in another spelling; put it in quotes")
+	case yamlOther.MatchString(value) && !plainNumber.MatchString(value):
+		return "", errors.New("YAML may read as another value than is written; put it in quotes")
 	default:
 		return value, nil
 	}

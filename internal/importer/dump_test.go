@@ -24,8 +24,9 @@ func TestNodeDumpIsReadAsLiveNodesAre(t *testing.T) {
 	}
 }
 
-func TestEksctlLabelsOfNodesAreNotDeclared(t *testing.T) {
-	result := imported(t, "kind: Node\nmetadata: {name: a, labels: {tier: web, alpha.eksctl.io/nodegroup-name: web, alpha.eksctl.io/instance-id: i-1}}")
+func TestKeysOfEksctlAndCiliumAreNotDeclared(t *testing.T) {
+	result := imported(t, "kind: Node\nmetadata: {name: a, labels: {tier: web, alpha.eksctl.io/nodegroup-name: web, alpha.eksctl.io/instance-id: i-1},\n"+
+		"  annotations: {io.cilium.network.ipv4-pod-cidr: 192.0.2.0/24}}")
 	require.Contains(t, string(result.YAML), "selector: alpha.eksctl.io/nodegroup-name=web")
 	require.Equal(t, map[string][]string{"web": {"tier=web"}}, applied(t, result))
 }

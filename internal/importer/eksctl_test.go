@@ -36,6 +36,7 @@ func TestEksctlNamesWhatItLeavesOut(t *testing.T) {
 		`{name: b, labels: {k: 1.10}}`:                              `"b": left out label "k"`,
 		`{name: b, labels: {k: 010}}`:                               `"b": left out label "k"`,
 		`{name: b, labels: {k: "${TIER}"}}`:                         `"b": left out a label`,
+		`{name: b, labels: {k: y}}`:                                 "put it in quotes",
 		`{name: b, taints: [{key: k}]}`:                             "has no effect",
 		`{name: b, overrideBootstrapCommand: "x --node-labels=k="}`: "overrideBootstrapCommand",
 		`{name: b, kubeletExtraConfig: {registerWithTaints: [{}]}}`: "registerWithTaints",

@@ -44,6 +44,7 @@ func TestRefusalsSayWhatToDo(t *testing.T) {
 		"all: {hosts: {a: ansible_password=hunter2}}":                                `host "a"`,
 		"a: {children: {b: {children: {a: {hosts: {h: }}}}}}":                        "contains itself",
 		"a: {hosts: {h: {ansible_port: 1}}}\nb: {hosts: {h: {ansible_port: 2}}}":     "ansible_port is set twice",
+		`{"_meta": {"hostvars": {}}, "all": {"children": ["ungrouped"]}}`:            "the inventory has no hosts",
 		"all: {hosts: {a: }, children: {kube_node: {hosts: {}}, kube-master: null}}": "no host",
 	} {
 		_, err := FromFiles(config.Source{Name: "f", Data: []byte(input)})
