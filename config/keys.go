@@ -82,7 +82,7 @@ func SystemKey(key Key) bool {
 	if role, found := strings.CutPrefix(key.Name, "node-role.kubernetes.io/"); found {
 		return slices.Contains([]string{"control-plane", "master", "etcd", "api-server", "node"}, role)
 	}
-	if ownKey(key.Name) || Reasserted(key) || lifecycleTaint(key) {
+	if ownKey(key.Name) || Reasserted(key) || lifecycleTaint(key) || strings.HasPrefix(key.Name, "io.cilium.") {
 		return true
 	}
 	switch key.Name {
@@ -100,7 +100,7 @@ func SystemKey(key Key) bool {
 	return inDomain(key.Name,
 		"kubernetes.io", "k8s.io", "cluster.x-k8s.io", "sigs.k8s.io",
 		"k0sproject.io", "k3s.io", "rke2.io", "cattle.io", "talos.dev", "openshift.io", "microk8s.io",
-		"amazonaws.com", "k8s.aws", "csi.aws.com", "cloud.google.com", "gke.io", "googleapis.com", "azure.com",
+		"amazonaws.com", "k8s.aws", "csi.aws.com", "eksctl.io", "cloud.google.com", "gke.io", "googleapis.com", "azure.com",
 		"digitalocean.com", "hetzner.cloud", "openstack.org", "karpenter.sh",
 		"projectcalico.org", "cilium.io", "flannel.alpha.coreos.com", "kube-router.io", "ovn.org",
 	)
