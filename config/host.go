@@ -44,6 +44,10 @@ type Host struct {
 	Files            []File
 	Hooks            Hooks
 
+	Registries []Registry
+	// Images are the absolute local paths of image archives.
+	Images []string `id:"source"`
+
 	UploadBinary   bool
 	UseExistingK0s bool
 	K0sBinaryPath  string `id:"source"`
@@ -123,6 +127,8 @@ type File struct {
 	DirPerm fs.FileMode
 	User    string
 	Group   string
+	// Restart names a systemd unit to restart when the file changes, or is empty.
+	Restart string
 }
 
 // Hooks are commands that run on the host as the login user.

@@ -57,6 +57,7 @@ func (d *decoder) newHost(entry placed[patch[level]], l *level, groups []*config
 	}
 	if !h.Reachable() {
 		h.InstallFlags, h.Environment, h.Files, h.Hooks = nil, nil, nil, config.Hooks{}
+		h.Registries, h.Images = nil, nil
 	}
 	return h
 }
