@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/nodectl/nodectl/config"
+	"github.com/nodectl/nodectl/config/loader"
 	"github.com/nodectl/nodectl/internal/plan"
 	"github.com/nodectl/nodectl/internal/remote"
 	"github.com/nodectl/nodectl/phase"
@@ -19,6 +20,11 @@ import (
 func (in *invocation) observe(ctx context.Context, cluster *config.Cluster, options phase.Options) (plan.Snapshot, error) {
 	if err := options.Limit.Check(); err != nil {
 		return plan.Snapshot{}, err
+	}
+	if options.Manifests {
+		if err := loader.FetchManifests(ctx, cluster, in.Environ); err != nil {
+			return plan.Snapshot{}, err
+		}
 	}
 	dialer := remote.NewDialer(remote.Options{Log: in.log, Environ: in.Environ, Passphrase: in.passphrase(ctx)})
 	in.connection = phase.NewConnection(cluster, options, dialer, in.reporter())

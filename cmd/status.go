@@ -35,13 +35,14 @@ func status(ctx context.Context, in *invocation) error {
 	if name != "" {
 		options.Limit = plan.Limit{name}
 	}
+	options.Manifests = len(options.Limit) == 0
 	snapshot, err := in.observe(ctx, cluster, options)
 	if err != nil {
 		return err
 	}
 	p := plan.Build(cluster, snapshot, options.Options)
 	in.result.Plan = p
-	in.status = &view.Status{Fleet: view.Fleet(p)}
+	in.status = &view.Status{Fleet: view.Fleet(p), Manifests: view.ManifestDrift(p)}
 	// If a host or the API didn't answer, the name may well exist.
 	unanswered := slices.ContainsFunc(p.Failures, func(f plan.Failure) bool { return f.Phase != "plan" })
 	if name != "" && len(in.status.Fleet) == 0 && !unanswered {

@@ -19,7 +19,9 @@ type Cluster struct {
 	Kubeconfig Kubeconfig `id:"-"`
 	// Manifests holds spec.manifests and then the file's extra documents.
 	Manifests []Manifest `id:"-"`
-	Options   Options
+	// ManifestURLs are the downloads whose objects are not in Manifests yet.
+	ManifestURLs []ManifestURL `id:"-"`
+	Options      Options
 
 	Defaults Rules
 	Groups   []*Group
@@ -108,6 +110,14 @@ type Kubeconfig struct {
 type Manifest struct {
 	Pos    Position
 	Object Document
+}
+
+// ManifestURL is an entry of spec.manifests that is downloaded.
+type ManifestURL struct {
+	Pos         Position
+	URL, SHA256 string
+	// Index is the place of its objects in [Cluster.Manifests].
+	Index int
 }
 
 // Options is spec.options, with defaults filled in.

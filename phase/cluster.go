@@ -18,7 +18,7 @@ type Cluster interface {
 	API() API
 	// Etcd reads the members and their health through these controllers.
 	Etcd(ctx context.Context, through []*config.Host) plan.Etcd
-	ApplyManifest(context.Context, config.Manifest) error
+	Manifests() (Manifests, error)
 	// AddController lets the API be reached through a controller that has just been installed.
 	AddController(*config.Host) error
 	// DropController stops reaching it through one that is about to leave.

@@ -60,14 +60,8 @@ func (c *Connection) Etcd(ctx context.Context, through []*config.Host) plan.Etcd
 	return c.fleet.Etcd(ctx, through)
 }
 
-// ApplyManifest implements [Cluster].
-func (c *Connection) ApplyManifest(ctx context.Context, manifest config.Manifest) error {
-	client, err := c.manifests()
-	if err != nil {
-		return err
-	}
-	return client.Apply(ctx, manifest)
-}
+// Manifests implements [Cluster].
+func (c *Connection) Manifests() (Manifests, error) { return c.manifests() }
 
 // AddController implements [Cluster]. The first controller of a new cluster also gives the credentials.
 func (c *Connection) AddController(host *config.Host) error {

@@ -30,6 +30,7 @@ type run struct {
 	cluster Cluster
 	hosts   map[*plan.Host]*progress
 	tokens  joinTokens
+	late    lateManifests
 	// title is that of the current phase.
 	title string
 
@@ -69,6 +70,7 @@ func Execute(ctx context.Context, p *plan.Plan, cluster Cluster, settings Settin
 }
 
 func (r *run) runPhases(ctx context.Context) error {
+	defer r.late.stop()
 	for _, phase := range workflow() {
 		r.title = phase.title
 		err := phase.run(r, ctx)

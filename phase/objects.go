@@ -19,14 +19,6 @@ func (r *run) patchNodes(ctx context.Context) error {
 	return nil
 }
 
-// applyManifests keeps the file's order, in which namespaces and definitions come before their users.
-func (r *run) applyManifests(ctx context.Context) error {
-	r.fail(each(ctx, r.batch(1, goOn), r.plan.Manifests, plan.ManifestSubject, func(m plan.Manifest) error {
-		return r.finish(plan.ManifestSubject(m), r.cluster.ApplyManifest(ctx, m.Manifest))
-	})...)
-	return nil
-}
-
 // verify reads the Nodes again, if the run has started any kubelet.
 func (r *run) verify(ctx context.Context) error {
 	started := r.plan.Started().Where(func(h *plan.Host) bool { return r.hosts[h].done() })

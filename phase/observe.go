@@ -11,7 +11,6 @@ import (
 
 	"github.com/nodectl/nodectl/config"
 	"github.com/nodectl/nodectl/internal/fleet"
-	"github.com/nodectl/nodectl/internal/kube"
 	"github.com/nodectl/nodectl/internal/plan"
 )
 
@@ -38,7 +37,7 @@ func (c *Connection) Observe(ctx context.Context) (snapshot plan.Snapshot, err e
 		snapshot.Version, err = c.fleet.Version(ctx)
 	}
 	if c.options.Manifests && err == nil {
-		snapshot.Manifests, err = c.compareManifests(ctx, snapshot.NodesErr == nil && len(c.options.Limit) == 0)
+		err = c.observeManifests(ctx, &snapshot)
 	}
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
@@ -152,27 +151,6 @@ func (c *Connection) limitedByNode(nodes []*corev1.Node) func(*config.Host) bool
 		}
 	}
 	return func(h *config.Host) bool { return taken[h] || hostless && !matched[h] && h.Hostname == "" }
-}
-
-// compareManifests takes all manifests for missing, unless it is to ask the API.
-func (c *Connection) compareManifests(ctx context.Context, ask bool) ([]plan.Manifest, error) {
-	manifests, indices := make([]plan.Manifest, len(c.cluster.Manifests)), make([]int, len(c.cluster.Manifests))
-	for i, manifest := range c.cluster.Manifests {
-		manifests[i], indices[i] = kube.Missing(manifest), i
-	}
-	if !ask || len(manifests) == 0 {
-		return manifests, nil
-	}
-	client, err := c.manifests()
-	if err != nil {
-		return nil, err
-	}
-	each(ctx, c.batch("compare manifests"), indices, func(i int) string { return plan.ManifestSubject(manifests[i]) }, func(i int) error {
-		m := &manifests[i]
-		m.Op, m.Err = client.Compare(ctx, m.Manifest)
-		return m.Err
-	})
-	return manifests, nil
 }
 
 func (c *Connection) batch(title string) batch {

@@ -34,6 +34,8 @@ func workflow() []phase {
 		steps(plan.RollWorkers, inWindow, endRun),
 		steps(plan.JoinNodes, together, goOn),
 		steps(plan.WaitUntilReady, together, goOn),
+		{"wait for manifests", (*run).awaitManifests},
+		{"prune manifests", (*run).pruneManifests},
 		steps(plan.RemoveWorkers, inWindow, endRun),
 		steps(plan.RemoveControllers, oneByOne, endRun),
 		steps(plan.WipeWorkers, together, endRun),

@@ -191,10 +191,6 @@ func (w *world) API() phase.API                    { return simAPI{w} }
 func (w *world) AddController(*config.Host) error  { return nil }
 func (w *world) DropController(*config.Host)       {}
 
-func (w *world) ApplyManifest(ctx context.Context, _ config.Manifest) error {
-	return w.change(ctx, "apply manifest", func() {}, nil)
-}
-
 func (w *world) Etcd(_ context.Context, through []*config.Host) (etcd plan.Etcd) {
 	w.mu.Lock()
 	defer w.mu.Unlock()

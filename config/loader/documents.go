@@ -146,13 +146,19 @@ func (d *decoder) addObject(c *config.Cluster, n *yaml.Node) {
 	}
 }
 
-// addManifestFiles reads spec.manifests, each file once.
-func (d *decoder) addManifestFiles(c *config.Cluster, paths []placed[string]) {
+// addManifestFiles reads spec.manifests, each file once. It only notes the downloads.
+func (d *decoder) addManifestFiles(c *config.Cluster, entries []placed[manifestEntry]) {
 	defer func(source config.Source) { d.source, d.verbatim = source, false }(d.source)
 	d.verbatim = true
 	var sources []config.Source
 	seen, room := map[string]bool{}, yamlfile.MaxSize
-	for _, path := range paths {
+	// downloads holds the downloads that come before each source, and at the end those that come after all.
+	downloads := map[int][]config.ManifestURL{}
+	for _, entry := range entries {
+		path := placed[string]{entry.pos, entry.value.path}
+		if from := entry.value; from.url != "" {
+			downloads[len(sources)] = append(downloads[len(sources)], config.ManifestURL{Pos: entry.pos, URL: from.url, SHA256: from.sha256})
+		}
 		if path.value == "" || isURL(path.value) {
 			continue
 		}
@@ -178,12 +184,23 @@ func (d *decoder) addManifestFiles(c *config.Cluster, paths []placed[string]) {
 	if !d.withinLimit(yamlfile.CheckSize(sources, yamlfile.MaxSyntax)) {
 		return
 	}
-	for _, d.source = range sources {
-		documents, _ := d.parse()
-		for _, n := range documents {
-			if d.canExpand(n) {
-				d.addManifest(c, n)
-			}
+	for i := range len(sources) + 1 {
+		for _, download := range downloads[i] {
+			download.Index = len(c.Manifests)
+			c.ManifestURLs = append(c.ManifestURLs, download)
+		}
+		if i < len(sources) {
+			d.addManifestSource(c, sources[i])
+		}
+	}
+}
+
+func (d *decoder) addManifestSource(c *config.Cluster, source config.Source) {
+	d.source = source
+	documents, _ := d.parse()
+	for _, n := range documents {
+		if d.canExpand(n) {
+			d.addManifest(c, n)
 		}
 	}
 }

@@ -122,7 +122,7 @@ func (d *decoder) cluster(root *yaml.Node) *config.Cluster {
 	if c.K0s != nil && slices.ContainsFunc(c.Hosts, enablesDynamicConfig) {
 		c.K0s.DynamicConfig = true
 	}
-	if len(d.problems) == 0 && len(c.Hosts)+len(c.Groups)+len(c.Manifests) == 0 {
+	if len(d.problems) == 0 && len(c.Hosts)+len(c.Groups)+len(c.Manifests)+len(c.ManifestURLs) == 0 {
 		d.warnf(d.pos(root), "the file has no hosts, groups or manifests; add spec.hosts or spec.groups")
 	}
 	return c

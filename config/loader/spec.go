@@ -1,7 +1,6 @@
 package loader
 
 import (
-	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -20,7 +19,7 @@ var ownAPIVersion = regexp.MustCompile(`^([Nn]odectl|k0sctl)`)
 type clusterDraft struct {
 	config.Cluster
 	distroPos, prunePos config.Position
-	manifests           []placed[string]
+	manifests           []placed[manifestEntry]
 	defaults            placed[patch[level]]
 	groups, hosts       []placed[patch[level]]
 }
@@ -61,12 +60,6 @@ func specFields(defs definitions) []field[clusterDraft] {
 		set("path", "The kubeconfig file.", localPath(), func(k *config.Kubeconfig) *string { return &k.Path }),
 		set("context", "The context to use.", line(), func(k *config.Kubeconfig) *string { return &k.Context }),
 	)
-	manifest := checked(func(d *decoder, text string) (string, error) {
-		if isURL(text) {
-			return "", errors.New("manifests are local files; download this one and give its path")
-		}
-		return d.localPath(text)
-	})
 	return []field[clusterDraft]{
 		with("kubeadm", "Install Kubernetes with kubeadm.", place(kubeadmShape()), func(c *clusterDraft, _ *decoder, k placed[*config.Kubeadm]) {
 			c.Kubeadm, c.distroPos = k.value, k.pos
@@ -75,8 +68,8 @@ func specFields(defs definitions) []field[clusterDraft] {
 			c.K0s, c.distroPos = k.value, k.pos
 		}).evenIfNull(),
 		nested("kubeconfig", "How to reach the API without a controller's credentials.", kubeconfig, func(c *clusterDraft) *config.Kubeconfig { return &c.Kubeconfig }),
-		set("manifests", "Files, directories and globs of Kubernetes objects, applied once the API is up.",
-			list(place(manifest)), func(c *clusterDraft) *[]placed[string] { return &c.manifests }),
+		set("manifests", "Files, directories, globs and downloads of Kubernetes objects, applied once the API is up.",
+			list(place(manifestShape())), func(c *clusterDraft) *[]placed[manifestEntry] { return &c.manifests }),
 		with("options", "How a run behaves.", optionsShape(), func(c *clusterDraft, d *decoder, p patch[config.Options]) {
 			p.apply(&c.Options)
 			if e := p.find("prune"); e != nil {

@@ -3,12 +3,9 @@ package kube
 import (
 	"context"
 	"errors"
-	"slices"
-	"strings"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -53,13 +50,3 @@ func (c *Client) Impact(ctx context.Context, changed []*plan.Node, all []*corev1
 
 // Forbidden reports whether RBAC refused a request.
 func Forbidden(err error) bool { return apierrors.IsForbidden(err) }
-
-// HasCNI reports whether a DaemonSet installs a network plugin. It looks for one that mounts a CNI directory.
-func (c *Client) HasCNI(ctx context.Context) (found bool, err error) {
-	err = c.eachDaemonSet(ctx, func(set *appsv1.DaemonSet) {
-		found = found || slices.ContainsFunc(set.Spec.Template.Spec.Volumes, func(v corev1.Volume) bool {
-			return v.HostPath != nil && strings.Contains(v.HostPath.Path, "/cni")
-		})
-	})
-	return found, err
-}

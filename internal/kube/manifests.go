@@ -3,150 +3,225 @@ package kube
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"fmt"
-	"path"
 	"strings"
+	"sync"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/discovery/cached/memory"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/restmapper"
 
-	"github.com/nodectl/nodectl/config"
 	"github.com/nodectl/nodectl/internal/await"
 	"github.com/nodectl/nodectl/internal/plan"
 )
 
-const (
-	// digestKey holds the digest of the manifest that an object was last applied from. Comparing
-	// fields instead would show the server's defaults as drift, and RBAC and audit logs count a dry run as a write.
-	digestKey = config.OwnPrefix + "manifest"
-	// newKindTimeout is how long a kind may take to appear after its CustomResourceDefinition.
-	newKindTimeout = 30 * time.Second
-)
+// rediscoverAfter is how old the list of the server's kinds must be before a missing kind has it read again.
+const rediscoverAfter = 250 * time.Millisecond
 
-// Manifests compares and applies objects of any kind.
+// Manifests compares, applies and deletes objects of any kind.
 type Manifests struct {
-	client  *Client
-	dynamic *dynamic.DynamicClient
-	mapper  *restmapper.DeferredDiscoveryRESTMapper
+	client    *Client
+	dynamic   *dynamic.DynamicClient
+	discovery discovery.CachedDiscoveryInterface
+	mapper    *restmapper.DeferredDiscoveryRESTMapper
+
+	mu           sync.Mutex
+	rediscovered time.Time
 }
 
 // Manifests returns a client for objects of any kind.
 func (c *Client) Manifests() (*Manifests, error) {
 	objects, err := dynamic.NewForConfigAndClient(c.config, c.http)
-	return &Manifests{c, objects, restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(c.api.Discovery()))}, err
+	kinds := memory.NewMemCacheClient(c.api.Discovery())
+	return &Manifests{client: c, dynamic: objects, discovery: kinds, mapper: restmapper.NewDeferredDiscoveryRESTMapper(kinds)}, err
 }
 
-// Missing returns the plan for a manifest that the cluster lacks.
-func Missing(manifest config.Manifest) plan.Manifest {
-	object := unstructured.Unstructured{Object: manifest.Object}
-	return plan.Manifest{Manifest: manifest, Op: plan.Add, Name: path.Join(strings.ToLower(object.GetKind()), object.GetNamespace(), object.GetName())}
-}
-
-// Compare returns the operation that a manifest's object needs, or nothing if it is up to date.
-func (m *Manifests) Compare(ctx context.Context, manifest config.Manifest) (plan.Op, error) {
-	object, err := decode(manifest)
+// Compare reads a manifest's object, and says how it differs.
+func (m *Manifests) Compare(ctx context.Context, manifest plan.Manifest) (plan.Comparison, error) {
+	object, err := decode(manifest.Manifest)
 	if err != nil {
-		return "", err
+		return plan.Comparison{}, err
 	}
-	var live *unstructured.Unstructured
-	resource, err := m.resource(ctx, object)
-	if err == nil {
-		err = m.client.do(ctx, func(ctx context.Context) error {
-			live, err = resource.Get(ctx, object.GetName(), metav1.GetOptions{})
-			return err
-		})
-	}
+	live, err := m.get(ctx, manifest.Ref, object.GroupVersionKind().Version)
 	switch {
-	case meta.IsNoMatchError(err) || apierrors.IsNotFound(err):
-		return plan.Add, nil
-	case err != nil || lastApplied(live) == digest(object):
-		return "", err
+	case err != nil || live == nil:
+		return plan.Comparison{}, err
+	case live.GetDeletionTimestamp() != nil:
+		return plan.Comparison{}, errors.New("the object is being deleted: run again when it is gone")
 	}
-	return plan.Update, nil
+	return compare(object, live)
 }
 
-// Apply creates or updates the object.
-func (m *Manifests) Apply(ctx context.Context, manifest config.Manifest) error {
-	object, err := decode(manifest)
+// Find reads an object that has no manifest. One that is being deleted counts as gone.
+func (m *Manifests) Find(ctx context.Context, ref plan.ObjectRef) (plan.LiveObject, error) {
+	live, err := m.get(ctx, ref, "")
+	if err != nil || live == nil || live.GetDeletionTimestamp() != nil {
+		return plan.LiveObject{}, err
+	}
+	return describe(live), nil
+}
+
+// Apply creates or updates the object. The error wraps [plan.ErrNotYet] if its kind or a webhook may still be starting.
+func (m *Manifests) Apply(ctx context.Context, manifest plan.Manifest) error {
+	err := m.apply(ctx, manifest)
+	if meta.IsNoMatchError(err) {
+		m.rediscover()
+	}
+	if meta.IsNoMatchError(err) || apierrors.IsServiceUnavailable(err) || webhookDown(err) || kindNotServed(err) {
+		return fmt.Errorf("%w: %w", plan.ErrNotYet, err)
+	}
+	return err
+}
+
+func (m *Manifests) apply(ctx context.Context, manifest plan.Manifest) error {
+	object, err := decode(manifest.Manifest)
 	if err != nil {
 		return err
 	}
-	if err := unstructured.SetNestedField(object.Object, digest(object), "metadata", "annotations", digestKey); err != nil {
+	if err := errors.Join(annotate(object, manifest.Masked), encodeStringData(object.Object)); err != nil {
 		return err
 	}
-	resource, err := m.resource(ctx, object)
-	for backoff, start := await.Quick(), time.Now(); meta.IsNoMatchError(err) && time.Since(start) < newKindTimeout; {
-		if err := backoff.Pause(ctx); err != nil {
-			return err
+	resource, err := m.resource(ctx, manifest.Ref, object.GroupVersionKind().Version)
+	if err != nil {
+		return err
+	}
+	return m.do(ctx, func(ctx context.Context) error {
+		if manifest.Op == plan.Update {
+			if err := adoptFields(ctx, resource, object.GetName()); err != nil {
+				return err
+			}
 		}
-		m.mapper.Reset()
-		resource, err = m.resource(ctx, object)
-	}
-	if err != nil {
-		return err
-	}
-	return m.client.do(ctx, func(ctx context.Context) error {
 		_, err := resource.Apply(ctx, object.GetName(), object, metav1.ApplyOptions{FieldManager: fieldManager, Force: true})
 		return err
 	})
 }
 
-// resource finds the API for an object's kind.
-func (m *Manifests) resource(ctx context.Context, object *unstructured.Unstructured) (dynamic.ResourceInterface, error) {
-	kind := object.GroupVersionKind()
-	mapping, err := await.Call(ctx, func() (*meta.RESTMapping, error) { return m.mapper.RESTMapping(kind.GroupKind(), kind.Version) }, nil)
+// adoptFields stores the result of [adoptedFields], so that the next apply removes the fields that it no longer sets.
+func adoptFields(ctx context.Context, resource dynamic.ResourceInterface, name string) error {
+	live, err := resource.Get(ctx, name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	entries, changed, err := adoptedFields(live)
+	if err != nil || !changed {
+		return err
+	}
+	patch, err := json.Marshal(map[string]metav1.ObjectMeta{"metadata": {UID: live.GetUID(), ManagedFields: entries}})
+	if err == nil {
+		_, err = resource.Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: fieldManager})
+	}
+	return err
+}
+
+// Delete deletes the object that the plan saw, and never a newer one of the same name.
+func (m *Manifests) Delete(ctx context.Context, manifest plan.Manifest) error {
+	resource, err := m.resource(ctx, manifest.Ref, "")
+	if err != nil {
+		return err
+	}
+	options := metav1.DeleteOptions{
+		Preconditions: metav1.NewUIDPreconditions(manifest.Live.UID), PropagationPolicy: new(metav1.DeletePropagationBackground),
+	}
+	err = m.do(ctx, func(ctx context.Context) error { return resource.Delete(ctx, manifest.Ref.Name, options) })
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}
+
+// get returns nil for an object that is known not to exist.
+func (m *Manifests) get(ctx context.Context, ref plan.ObjectRef, version string) (live *unstructured.Unstructured, err error) {
+	resource, err := m.resource(ctx, ref, version)
+	if meta.IsNoMatchError(err) {
+		return nil, m.groupError(ctx, ref.Group)
+	}
+	if err != nil {
+		return nil, err
+	}
+	err = m.do(ctx, func(ctx context.Context) error {
+		live, err = resource.Get(ctx, ref.Name, metav1.GetOptions{})
+		return err
+	})
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	}
+	return live, err
+}
+
+// groupError returns why the server couldn't list a group's kinds. The mapper reports such a group as having none.
+func (m *Manifests) groupError(ctx context.Context, group string) error {
+	_, err := await.Call(ctx, func() ([]*metav1.APIResourceList, error) {
+		_, lists, err := m.discovery.ServerGroupsAndResources()
+		return lists, err
+	}, nil)
+	failed, partial := discovery.GroupDiscoveryFailedErrorGroups(err)
+	if !partial {
+		return err
+	}
+	for version, err := range failed {
+		if version.Group == group {
+			return fmt.Errorf("the API %s doesn't answer: %w", version, err)
+		}
+	}
+	return nil
+}
+
+// resource finds the API for an object. An empty version means the one that the server prefers.
+func (m *Manifests) resource(ctx context.Context, ref plan.ObjectRef, version string) (dynamic.ResourceInterface, error) {
+	mapping, err := await.Call(ctx, func() (*meta.RESTMapping, error) {
+		return m.mapper.RESTMapping(schema.GroupKind{Group: ref.Group, Kind: ref.Kind}, strings.Fields(version)...)
+	}, nil)
 	if err != nil {
 		return nil, err
 	}
 	if mapping.Scope.Name() == meta.RESTScopeNameRoot {
 		return m.dynamic.Resource(mapping.Resource), nil
 	}
-	return m.dynamic.Resource(mapping.Resource).Namespace(cmp.Or(object.GetNamespace(), metav1.NamespaceDefault)), nil
+	return m.dynamic.Resource(mapping.Resource).Namespace(cmp.Or(ref.Namespace, metav1.NamespaceDefault)), nil
 }
 
-func decode(manifest config.Manifest) (*unstructured.Unstructured, error) {
-	object := &unstructured.Unstructured{}
-	text, err := json.Marshal(manifest.Object)
-	if err == nil {
-		err = object.UnmarshalJSON(text)
+func (m *Manifests) rediscover() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if time.Since(m.rediscovered) > rediscoverAfter {
+		m.mapper.Reset()
+		m.rediscovered = time.Now()
 	}
-	if err != nil {
-		return nil, fmt.Errorf("%s: not a Kubernetes object", manifest.Pos) // The cause might quote a Secret.
-	}
-	if annotations, _, _ := unstructured.NestedFieldNoCopy(object.Object, "metadata", "annotations"); annotations == nil {
-		object.SetAnnotations(nil) // A null section can't be added to.
-	}
-	return object, nil
 }
 
-// lastApplied returns the digest of the manifest that an object was last applied from, by nodectl or by kubectl (which k0sctl uses).
-func lastApplied(live *unstructured.Unstructured) string {
-	annotations := live.GetAnnotations()
-	var previous unstructured.Unstructured
-	if annotations[digestKey] == "" && previous.UnmarshalJSON([]byte(annotations[corev1.LastAppliedConfigAnnotation])) == nil {
-		return digest(&previous)
-	}
-	return annotations[digestKey]
+// do sends a request. A webhook that is down is no outage of the server, so the request isn't retried here.
+func (m *Manifests) do(ctx context.Context, request func(context.Context) error) error {
+	var down error
+	err := m.client.do(ctx, func(ctx context.Context) error {
+		err := request(ctx)
+		if webhookDown(err) {
+			down, err = err, nil
+		}
+		return err
+	})
+	return cmp.Or(down, err)
 }
 
-// digest returns an object's checksum. It leaves out the namespace and empty annotations, which kubectl fills in.
-func digest(object *unstructured.Unstructured) string {
-	bare := object.DeepCopy()
-	bare.SetNamespace("")
-	if len(bare.GetAnnotations()) == 0 {
-		bare.SetAnnotations(nil)
-	}
-	text, _ := bare.MarshalJSON()
-	sum := sha256.Sum256(text)
-	return hex.EncodeToString(sum[:])
+// webhookDown reports whether the server couldn't call an admission webhook. Only its message tells.
+func webhookDown(err error) bool {
+	return apierrors.IsInternalError(err) && strings.Contains(err.Error(), "failed calling webhook")
+}
+
+// kindNotServed reports whether the server lists a kind but doesn't serve it yet. A missing namespace is also "not found", but is named.
+func kindNotServed(err error) bool {
+	var status apierrors.APIStatus
+	return apierrors.IsNotFound(err) && errors.As(err, &status) && (status.Status().Details == nil || status.Status().Details.Kind != "namespaces")
 }

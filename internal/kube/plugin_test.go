@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/nodectl/nodectl/config"
+	"github.com/nodectl/nodectl/internal/plan"
 )
 
 // testPlugin is a real credential plugin. Its nth run gives the token "tn", unless a file tells it to fail or hang.
@@ -129,7 +130,7 @@ func TestAHangingPluginIsNotWaitedFor(t *testing.T) {
 		"discovery": func(ctx context.Context, c *Client) error {
 			manifests, err := c.Manifests()
 			if err == nil {
-				_, err = manifests.Compare(ctx, manifest)
+				_, err = manifests.Compare(ctx, plan.NewManifest(manifest))
 			}
 			return err
 		},

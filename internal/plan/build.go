@@ -114,20 +114,6 @@ func (b *builder) planHost(host *Host) error {
 	return nil
 }
 
-// planManifests leaves them out of a run that is limited to some hosts or Nodes of a running cluster.
-func (b *builder) planManifests() {
-	if b.limited && b.first == nil {
-		return
-	}
-	for _, manifest := range b.snapshot.Manifests {
-		if manifest.Err != nil {
-			b.Failures = append(b.Failures, Failure{Subject: ManifestSubject(manifest), Phase: "compare manifests", Err: manifest.Err})
-		} else if manifest.Op != "" {
-			b.Manifests = append(b.Manifests, manifest)
-		}
-	}
-}
-
 // locks returns the hosts to lock. A heavy step on one controller locks all of them,
 // since two runs could each keep a quorum that together they break.
 func (b *builder) locks() Hosts {

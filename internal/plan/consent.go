@@ -49,7 +49,7 @@ func (p *Plan) Consent() []string {
 	if p.Impact.Unknown != nil && !p.Impact.Forbidden {
 		asks = append(asks, "has an impact that couldn't be read")
 	}
-	return append(asks, p.hostConsent()...)
+	return slices.Concat(asks, p.hostConsent(), p.manifestConsent())
 }
 
 // Exceeds returns an error if this plan has a change that needs consent and the approved plan doesn't have it.

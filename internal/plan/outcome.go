@@ -10,9 +10,6 @@ type Outcome struct {
 	Notices   []Notice
 }
 
-// ManifestSubject names a manifest in a failure.
-func ManifestSubject(m Manifest) string { return "manifest " + m.Name }
-
 // Subjects names all that the plan would change.
 func (p *Plan) Subjects() []string {
 	var subjects []string

@@ -16,11 +16,16 @@ type Plan struct {
 	// Hosts holds each host in scope, in the file's order.
 	Hosts Hosts `id:"-"`
 	// Nodes holds each Node in scope, by name, whether it changes or not.
-	Nodes     []*Node `id:"-"`
+	Nodes []*Node `id:"-"`
+	// Manifests are the objects that change, in the order in which they do.
 	Manifests []Manifest
-	Impact    Impact    `id:"-"`
-	Notices   []Notice  `id:"-"`
-	Failures  []Failure `id:"-"`
+	// LeftoverManifests are the objects that the file applied and no longer lists, and that stay.
+	LeftoverManifests []Manifest
+	// RecordEdits are made before any object changes. The first is to the file's own record.
+	RecordEdits []RecordEdit
+	Impact      Impact    `id:"-"`
+	Notices     []Notice  `id:"-"`
+	Failures    []Failure `id:"-"`
 	// Refused is set by a failure that makes every change unsafe.
 	Refused bool
 
@@ -33,17 +38,8 @@ type Plan struct {
 
 	cluster *config.Cluster
 	limited bool `id:"-"`
-}
-
-// Manifest is an object of the file, compared with the cluster.
-type Manifest struct {
-	config.Manifest
-	// Name is kind/name or kind/namespace/name.
-	Name string
-	// Op is empty where the object is up to date.
-	Op Op
-	// Err is why it couldn't be compared.
-	Err error
+	// takenOverObjects counts the objects that --take-over moves into the file's record.
+	takenOverObjects int
 }
 
 // Notice is something to know that is no pending change.

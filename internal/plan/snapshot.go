@@ -25,6 +25,9 @@ type Snapshot struct {
 	Etcd Etcd
 	// Manifests are the file's, each compared with the cluster.
 	Manifests []Manifest
+	Records   ManifestRecords
+	// Dropped are the objects of [ManifestRecords.Dropped], each looked up in the cluster.
+	Dropped []Manifest
 }
 
 // ControlPlane returns the hosts that reported a control plane, whatever their role in the file.

@@ -16,6 +16,8 @@ import (
 type Status struct {
 	Fleet []FleetRow
 	Keys  []KeyRow
+	// Manifests holds only the objects that are not as the file says.
+	Manifests []ManifestRow
 }
 
 // FleetRow is a host, a Node, or the two together.
@@ -136,5 +138,6 @@ func (s Style) Status(to io.Writer, status Status) error {
 	}
 	_ = table.Flush()
 	out.keys(status.Keys)
+	out.manifestDrift(status.Manifests)
 	return out.flush(to)
 }

@@ -25,6 +25,7 @@ type document struct {
 	Plan        *jsonPlan     `json:"plan,omitempty"`
 	Fleet       []FleetRow    `json:"fleet,omitempty"`
 	Keys        []KeyRow      `json:"keys,omitempty"`
+	Manifests   []ManifestRow `json:"manifests,omitempty"`
 	Notices     []jsonMessage `json:"notices"`
 	Errors      []jsonMessage `json:"errors"`
 }
@@ -36,17 +37,18 @@ type jsonMessage struct {
 }
 
 type jsonPlan struct {
-	ID            string         `json:"id,omitempty"`
-	Pending       bool           `json:"pending"`
-	Refused       bool           `json:"refused"`
-	Executed      bool           `json:"executed"`
-	Consent       []string       `json:"consent"`
-	Totals        totals         `json:"totals"`
-	Hosts         []jsonHost     `json:"hosts"`
-	Nodes         []jsonNode     `json:"nodes"`
-	Manifests     []jsonManifest `json:"manifests"`
-	Impact        []jsonPod      `json:"impact"`
-	ImpactUnknown string         `json:"impactUnknown,omitempty"`
+	ID                string                 `json:"id,omitempty"`
+	Pending           bool                   `json:"pending"`
+	Refused           bool                   `json:"refused"`
+	Executed          bool                   `json:"executed"`
+	Consent           []string               `json:"consent"`
+	Totals            totals                 `json:"totals"`
+	Hosts             []jsonHost             `json:"hosts"`
+	Nodes             []jsonNode             `json:"nodes"`
+	Manifests         []jsonManifest         `json:"manifests"`
+	LeftoverManifests []jsonLeftoverManifest `json:"leftoverManifests,omitempty"`
+	Impact            []jsonPod              `json:"impact"`
+	ImpactUnknown     string                 `json:"impactUnknown,omitempty"`
 }
 
 type jsonHost struct {
@@ -76,12 +78,6 @@ type jsonNode struct {
 	Done      bool         `json:"done"`
 }
 
-type jsonManifest struct {
-	Name string  `json:"name"`
-	Op   plan.Op `json:"op"`
-	Done bool    `json:"done"`
-}
-
 type jsonChange struct {
 	Op     plan.Op     `json:"op"`
 	Kind   string      `json:"kind"`
@@ -109,6 +105,7 @@ func JSON(to io.Writer, r Result, status *Status) error {
 	}
 	if status != nil {
 		doc.Fleet, doc.Keys = status.Fleet, status.Keys
+		doc.Manifests = status.Manifests
 	} else if r.Plan != nil {
 		doc.Plan = planJSON(r)
 	}
@@ -165,7 +162,7 @@ func planJSON(r Result) *jsonPlan {
 	out.Nodes = convert(nodes, func(n *plan.Node) jsonNode {
 		return jsonNode{n.Name, convert(n.Changes, changeJSON), convert(n.Leftovers, changeJSON), r.Done[plan.NodeSubject(n.Name)]}
 	})
-	out.Manifests = convert(p.Manifests, func(m plan.Manifest) jsonManifest { return jsonManifest{m.Name, m.Op, r.Done[plan.ManifestSubject(m)]} })
+	out.Manifests, out.LeftoverManifests = manifestsJSON(r)
 	out.Impact = convert(p.Impact.Pods, func(i plan.PodImpact) jsonPod { return jsonPod{i.Pod, i.Node, i.Effect, int(i.After.Seconds())} })
 	if p.Impact.Unknown != nil {
 		out.ImpactUnknown = p.Impact.Unknown.Error()

@@ -14,7 +14,7 @@ import (
 func TestMarkdownKeepsUsersTextInCodeBlocks(t *testing.T) {
 	const text = "x\n````\n@everyone <img src=x> [link](x)"
 	p := &plan.Plan{
-		ID: "0123", Manifests: []plan.Manifest{{Name: text, Op: plan.Add}},
+		ID: "0123", Manifests: []plan.Manifest{{Ref: plan.ObjectRef{Name: text}, Op: plan.Add}},
 		Notices: []plan.Notice{{Message: text}}, Failures: []plan.Failure{{Err: errors.New(text)}},
 	}
 	var out strings.Builder

@@ -19,14 +19,7 @@ func (s Style) Plan(to io.Writer, p *plan.Plan) error {
 	out := &page{Style: s}
 	out.blocks("host", foldBy(p.PendingHosts(), func(h *plan.Host) (string, string) { return h.Name, s.hostBlock(h) }))
 	out.blocks("Node", foldBy(p.Nodes, func(n *plan.Node) (string, string) { return n.Name, s.changeLines("", n.Changes) }))
-	if len(p.Manifests) > 0 {
-		out.gap()
-		out.linef(bold, "Manifests")
-		for _, manifest := range p.Manifests {
-			sign, c := signOf(manifest.Op)
-			out.linef(c, "  %s %s", sign, manifest.Name)
-		}
-	}
+	out.manifests(p)
 	out.leftovers(p)
 	out.impact(p.Impact)
 	out.notices(p.Notices)

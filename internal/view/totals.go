@@ -16,11 +16,14 @@ type totals struct {
 	Hosts     int `json:"hosts"`
 	Manifests int `json:"manifests"`
 	Leftovers int `json:"leftovers"`
+	// DeletedManifests is the part of Manifests that is pruned.
+	DeletedManifests int `json:"deletedManifests,omitempty"`
 }
 
 func totalsOf(p *plan.Plan) totals {
 	ops := map[plan.Op]int{}
 	t := totals{Nodes: len(p.Changed()), Hosts: len(p.PendingHosts()), Manifests: len(p.Manifests)}
+	t.Leftovers, t.DeletedManifests = len(p.LeftoverManifests), len(p.Pruned())
 	for _, node := range p.Nodes {
 		t.Leftovers += len(node.Leftovers)
 		for _, change := range node.Changes {
@@ -70,8 +73,11 @@ func pending(t totals) string {
 	if t.Hosts > 0 {
 		parts = append(parts, plan.Count(t.Hosts, "host")+" to change")
 	}
-	if t.Manifests > 0 {
-		parts = append(parts, plan.Count(t.Manifests, "manifest")+" to apply")
+	if applied := t.Manifests - t.DeletedManifests; applied > 0 {
+		parts = append(parts, plan.Count(applied, "manifest")+" to apply")
+	}
+	if t.DeletedManifests > 0 {
+		parts = append(parts, plan.Count(t.DeletedManifests, "object")+" to delete")
 	}
 	return strings.Join(parts, "; ")
 }
