@@ -33,22 +33,24 @@ func (c *Cluster) RulesFor(host *Host, matched []*Group) (Rules, error) {
 		return r
 	}
 
-	var problems Problems
-	var fromGroups, membership Rules
-	own := host.Rules.Joined()
+	var membership Rules
 	groups := slices.Concat(host.Groups, matched)
+	seen, layers := make(map[*Group]bool, len(groups)), make([]Rules, 0, len(groups))
 	for i, group := range groups {
-		if slices.Contains(groups[:i], group) {
+		if seen[group] {
 			continue
 		}
-		rules := reaching(group.Rules)
-		problems = append(problems, disagreements(fromGroups, rules, own, host.Name)...)
-		fromGroups = fromGroups.overriddenBy(rules)
+		seen[group] = true
+		if rules := reaching(group.Rules); !rules.Empty() {
+			layers = append(layers, rules)
+		}
 		if i < len(host.Groups) {
-			label := Entry{Key{Name: GroupLabelPrefix + group.Name}, "true", group.Pos, "group " + group.Name}
-			membership.Apply = union(membership.Apply, []Entry{label})
+			membership.Apply = append(membership.Apply, Entry{Key{Name: GroupLabelPrefix + group.Name}, "true", group.Pos, "group " + group.Name})
 		}
 	}
+	slices.SortFunc(membership.Apply, func(a, b Entry) int { return a.Compare(b.Key) })
+	own := host.Rules.Joined()
+	fromGroups, problems := combineGroups(layers, own, host.Name)
 	rules := reaching(c.Defaults).overriddenBy(fromGroups.overriddenBy(reaching(own).overriddenBy(membership)))
 	if problems = append(problems, undoneByKubelet(rules)...); len(problems) > 0 {
 		return Rules{}, problems.Sorted()

@@ -1,6 +1,9 @@
 package config
 
-import "cmp"
+import (
+	"cmp"
+	"strings"
+)
 
 // Kind says which part of a Node a key belongs to.
 type Kind uint8
@@ -46,7 +49,13 @@ type Key struct {
 
 // Compare orders keys by kind, name and effect.
 func (k Key) Compare(other Key) int {
-	return cmp.Or(cmp.Compare(k.Kind, other.Kind), cmp.Compare(k.Name, other.Name), cmp.Compare(k.Effect, other.Effect))
+	switch { // cmp.Or would compare all three, and large plans spend much of their time here.
+	case k.Kind != other.Kind:
+		return cmp.Compare(k.Kind, other.Kind)
+	case k.Name != other.Name:
+		return strings.Compare(k.Name, other.Name)
+	}
+	return strings.Compare(k.Effect, other.Effect)
 }
 
 // Covers reports whether deleting k deletes other.

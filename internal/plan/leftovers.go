@@ -43,10 +43,9 @@ func (n *Node) dropped(records map[string]Record, own string, damaged bool) []Ch
 // ownGroupLabels returns the Node's labels for this file's groups, whether they are recorded or not.
 func (n *Node) ownGroupLabels() []config.Key {
 	var keys []config.Key
-	for name := range n.Labels {
-		group, isGroup := strings.CutPrefix(name, config.GroupLabelPrefix)
-		if isGroup && slices.ContainsFunc(n.planner.Cluster.Groups, func(g *config.Group) bool { return g.Name == group }) {
-			keys = append(keys, config.Key{Kind: config.Label, Name: name})
+	for _, group := range n.planner.Cluster.Groups {
+		if _, found := n.Labels[config.GroupLabelPrefix+group.Name]; found {
+			keys = append(keys, config.Key{Kind: config.Label, Name: config.GroupLabelPrefix + group.Name})
 		}
 	}
 	return keys

@@ -152,9 +152,8 @@ func selectingGroups(cluster *config.Cluster, node *corev1.Node) []*config.Group
 
 // checkSettles returns an error if the changes would move the Node into or out of a group.
 func (n *Node) checkSettles(after *corev1.Node) error {
-	selected := selectingGroups(n.planner.Cluster, after)
-	for _, group := range slices.Concat(n.Selected, selected) {
-		if slices.Contains(n.Selected, group) != slices.Contains(selected, group) {
+	for _, group := range n.planner.Cluster.Groups {
+		if group.Selector != nil && group.Matches(n.Name, n.Labels) != group.Matches(n.Name, after.Labels) {
 			return fmt.Errorf("%w: it changes a label that group %s (%s) selects by; select by a label that the file doesn't change, or by nodes",
 				ErrUnsettled, group.Name, group.Pos)
 		}

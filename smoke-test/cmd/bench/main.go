@@ -43,7 +43,7 @@ func run() error {
 		k0sctl: os.Getenv("NODECTL_TEST_K0SCTL"), tofu: os.Getenv("NODECTL_TEST_TOFU"),
 	}
 	flag.IntVar(&b.rounds, "rounds", 3, "how often each contender runs")
-	only := flag.String("only", "offline,1000,5000,pods,ssh,install", "the parts to run")
+	only := flag.String("only", "offline,1000,5000,groups,manifests,pods,ssh,install", "the parts to run")
 	bin := flag.String("bin", "bin", "the directory with nodectl and floor")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -66,6 +66,8 @@ func run() error {
 		{"offline", nil, b.offline},
 		{"1000", nil, func(ctx context.Context) error { return b.nodes(ctx, 1000) }},
 		{"5000", nil, func(ctx context.Context) error { return b.nodes(ctx, 5000) }},
+		{"groups", nil, b.groups},
+		{"manifests", nil, b.manifests},
 		{"pods", nil, b.pods},
 		{"ssh", bed.HostsUnavailable(), b.overSSH},
 		{"install", errors.Join(bed.HostsUnavailable(), given(b.k0s, bed.K0sVariable)), b.install},
