@@ -12,7 +12,7 @@ func applyCommand(system System) *cli.Command {
 		Name:        "apply",
 		Usage:       "make the hosts and Nodes match the file",
 		Description: examples("nodectl apply -c cluster.yaml", "nodectl apply --limit gpu --prune --yes"),
-		Flags: slices.Concat(planFlags(), disruptionFlags(), []cli.Flag{
+		Flags: slices.Concat(planFlags(), disruptionFlags(defaultWaitTimeout), []cli.Flag{
 			yesFlag(), approveFlag(),
 			boolFlag("dry-run", "the same as nodectl plan"),
 			boolFlag("no-wait", "don't wait for new Nodes to become Ready"),

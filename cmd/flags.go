@@ -86,13 +86,13 @@ func maxChangesFlag() cli.Flag {
 }
 
 // disruptionFlags are for the commands that drain Nodes and wait for them.
-func disruptionFlags() []cli.Flag {
+func disruptionFlags(waitTimeout time.Duration) []cli.Flag {
 	return []cli.Flag{
-		boolFlag("no-drain", "don't drain before an upgrade or removal"),
+		boolFlag("no-drain", "don't drain a Node before it is disrupted"),
 		stringFlag("evict-taint", "put this `TAINT` on a Node during its drain"),
 		&cli.DurationFlag{
 			Name: "wait-timeout", Aliases: []string{"default-timeout"}, Usage: "wait this `DURATION` for a Node or etcd",
-			Value: defaultWaitTimeout, EnvVars: variable("wait-timeout"),
+			Value: waitTimeout, EnvVars: variable("wait-timeout"),
 		},
 	}
 }

@@ -69,7 +69,18 @@ func (in *invocation) consent(ctx context.Context, p *plan.Plan) error {
 	if in.flags.IsSet("approve") {
 		return in.checkApproved(p)
 	}
-	asks := strings.Join(p.Consent(), ", ")
+	return in.confirm(ctx, strings.Join(p.Consent(), ", "), func() error {
+		if in.json() || in.markdown() || !isTerminal(in.Out) {
+			if err := in.err.Plan(in.progress, p); err != nil { // Nobody should agree to a plan that went into a pipe.
+				return err
+			}
+		}
+		return in.err.Failures(in.progress, p.Failures)
+	})
+}
+
+// confirm gets consent for what the plan asks, if anything. It calls show just before it asks on a terminal.
+func (in *invocation) confirm(ctx context.Context, asks string, show func() error) error {
 	if asks == "" || in.flags.Bool("yes") {
 		return nil
 	}
@@ -77,12 +88,7 @@ func (in *invocation) consent(ctx context.Context, p *plan.Plan) error {
 	if keyboard == nil {
 		return fmt.Errorf("nothing was changed: the plan %s, and with no terminal to ask on that needs --yes", asks)
 	}
-	if in.json() || in.markdown() || !isTerminal(in.Out) {
-		if err := in.err.Plan(in.progress, p); err != nil { // Nobody should agree to a plan that went into a pipe.
-			return err
-		}
-	}
-	if err := in.err.Failures(in.progress, p.Failures); err != nil {
+	if err := show(); err != nil {
 		return err
 	}
 	answer, err := in.ask(ctx, "This plan "+asks+". Go on? [y/N] ", func() (string, error) { return bufio.NewReader(keyboard).ReadString('\n') })

@@ -13,7 +13,7 @@ func resetCommand(system System) *cli.Command {
 		Name:        "reset",
 		Usage:       "take down the cluster, or take some hosts out of it",
 		Description: examples("nodectl reset", "nodectl reset --limit worker-7"),
-		Flags: slices.Concat(clusterFlags(), disruptionFlags(), []cli.Flag{
+		Flags: slices.Concat(clusterFlags(), disruptionFlags(defaultWaitTimeout), []cli.Flag{
 			limitFlag(), maxChangesFlag(), yesFlag(), approveFlag(), forceFlag(), outputFlag("markdown"),
 			boolFlag("dry-run", "show the plan, and change nothing"),
 		}),

@@ -16,18 +16,26 @@ import (
 	"github.com/nodectl/nodectl/phase"
 )
 
-// observe connects to the cluster and reads it.
-func (in *invocation) observe(ctx context.Context, cluster *config.Cluster, options phase.Options) (plan.Snapshot, error) {
+// open makes the connection, which reaches nothing yet.
+func (in *invocation) open(ctx context.Context, cluster *config.Cluster, options phase.Options) error {
 	if err := options.Limit.Check(); err != nil {
-		return plan.Snapshot{}, err
+		return err
 	}
 	if options.Manifests {
 		if err := loader.FetchManifests(ctx, cluster, in.Environ); err != nil {
-			return plan.Snapshot{}, err
+			return err
 		}
 	}
 	dialer := remote.NewDialer(remote.Options{Log: in.log, Environ: in.Environ, Passphrase: in.passphrase(ctx)})
 	in.connection = phase.NewConnection(cluster, options, dialer, in.reporter())
+	return nil
+}
+
+// observe connects to the cluster and reads it.
+func (in *invocation) observe(ctx context.Context, cluster *config.Cluster, options phase.Options) (plan.Snapshot, error) {
+	if err := in.open(ctx, cluster, options); err != nil {
+		return plan.Snapshot{}, err
+	}
 	defer in.showCluster()
 	return in.connection.Observe(ctx)
 }
@@ -45,7 +53,7 @@ func (in *invocation) connect(ctx context.Context, cluster *config.Cluster, opti
 // change plans a run, shows the plan, gets consent where it is needed, and carries it out.
 // With dryRun it stops once the plan is shown.
 func (in *invocation) change(ctx context.Context, cluster *config.Cluster, options phase.Options, dryRun bool) error {
-	if options.Manifests = !options.Reset; !dryRun {
+	if options.Manifests = !options.Reset && options.Reboot == nil; !dryRun {
 		options.Holder = holder()
 	}
 	snapshot, err := in.observe(ctx, cluster, options)
@@ -56,6 +64,9 @@ func (in *invocation) change(ctx context.Context, cluster *config.Cluster, optio
 	in.result.Plan = p
 	if changed := p.Changed(); len(changed) > 0 {
 		p.Impact = in.connection.Client.Impact(ctx, changed, snapshot.Nodes)
+	}
+	if len(p.Drained()) > 0 {
+		in.connection.Client.AssessDrains(ctx, p)
 	}
 	if ctx.Err() != nil {
 		return context.Cause(ctx)

@@ -126,7 +126,14 @@ type Options struct {
 	Wait        Wait
 	Drain       Drain
 	EvictTaint  EvictTaint
+	Rollout     Rollout
 	Concurrency Concurrency `id:"-"`
+}
+
+// Rollout says in which order workers are disrupted.
+type Rollout struct {
+	// By is a label. The workers with one value of it are all back before those with the next begin.
+	By string
 }
 
 // Wait says whether a run waits for Nodes to become Ready.

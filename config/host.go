@@ -36,6 +36,8 @@ type Host struct {
 	InstallFlags []string
 	NoTaints     bool
 	Reset        bool
+	// Maintenance keeps the host's Node drained and cordoned, and lets the host be off.
+	Maintenance bool
 
 	PrivateAddress   string
 	PrivateInterface string

@@ -24,11 +24,12 @@ func (r *run) awaitAPI(ctx context.Context) error {
 // awaitReturn waits until a host that was disrupted does all its work again.
 // --no-wait doesn't skip it, since the next host is disrupted as soon as it returns.
 func (r *run) awaitReturn(ctx context.Context, h *plan.Host) error {
-	if host := r.host(h); h.Role.IsController() {
-		if err := r.poll(ctx, func() error { return host.Settled(ctx) }); err != nil {
+	if host := r.host(h); h.Role.IsController() && h.Facts.Controller {
+		if err := r.poll(ctx, func() error { return r.showing(h, "its control plane", host.Settled(ctx)) }); err != nil {
 			return fmt.Errorf("%w\n%s", err, host.Log(ctx))
 		}
 	}
+	r.waiting(h, "the API")
 	if err := r.awaitAPI(ctx); err != nil || h.Facts.Nodeless {
 		return err
 	}
@@ -42,6 +43,8 @@ func (r *run) awaitReady(ctx context.Context, h *plan.Host) error {
 		running, _, _ := strings.Cut(node.Status.NodeInfo.KubeletVersion, "+")
 		ready := plan.ReadyCondition(node)
 		switch {
+		case r.hosts[h].bootID != "" && node.Status.NodeInfo.BootID != r.hosts[h].bootID:
+			return errNoHeartbeat
 		case plan.Has[plan.Upgrade](h) && running != wanted:
 			return fmt.Errorf("it still reports %s", running)
 		case ready.Status == corev1.ConditionTrue:
@@ -61,14 +64,18 @@ func (r *run) awaitReady(ctx context.Context, h *plan.Host) error {
 func (r *run) awaitNode(ctx context.Context, h *plan.Host, check func(*corev1.Node) error) (*corev1.Node, error) {
 	waiting, cancel := r.withTimeout(ctx)
 	defer cancel()
+	r.waiting(h, "its kubelet to report")
 	node, err := r.cluster.API().AwaitNode(waiting, h.NodeName, func(node *corev1.Node) error {
 		if err := r.heardSince(waiting, node, r.hosts[h].started); err != nil {
 			return err
 		}
-		return check(node)
+		return r.showing(h, "its Node", check(node))
 	})
 	if err != nil && ctx.Err() == nil {
-		return nil, fmt.Errorf("waiting for Node %s: %w\n%s", h.NodeName, err, r.host(h).Log(ctx))
+		if h.Facts.Known() {
+			err = fmt.Errorf("%w\n%s", err, r.host(h).Log(ctx))
+		}
+		return nil, fmt.Errorf("waiting for Node %s: %w", h.NodeName, err)
 	}
 	return node, err
 }

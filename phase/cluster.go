@@ -28,7 +28,7 @@ type Cluster interface {
 // Host is one machine. A time that it returns is by its own clock: any later report from a kubelet is from the new one.
 type Host interface {
 	Lock(context.Context) error
-	Hook(ctx context.Context, point string, commands []string) error
+	Hook(ctx context.Context, point string, commands []string) (output string, err error)
 	Upload(context.Context, config.File) error
 	Flags() map[config.Key]string
 	EditFlags(context.Context, []plan.Change) error
@@ -40,6 +40,11 @@ type Host interface {
 	FinishRestart(context.Context) error
 	Wipe(context.Context) error
 	Log(context.Context) string
+
+	Patch(ctx context.Context, command string) (output string, err error)
+	Reboot(context.Context, plan.Reboot) (started bool, err error)
+	AwaitBoot(ctx context.Context, from string) (bootID string, err error)
+	CloseRound(context.Context) error
 
 	NewJoinToken(ctx context.Context, asController bool) (*distro.JoinToken, error)
 	RemoveEtcdMember(context.Context, plan.EtcdMember) error
@@ -54,7 +59,7 @@ type API interface {
 	DeleteNode(context.Context, *corev1.Node) error
 
 	Cordon(ctx context.Context, node *corev1.Node, cordon bool, taint *plan.Change) (*corev1.Node, error)
-	Drain(ctx context.Context, name string, options config.Drain) error
+	Drain(ctx context.Context, name string, options config.Drain, left func(pods []string)) error
 	Uncordon(context.Context, *corev1.Node) (*corev1.Node, error)
 
 	AwaitReady(context.Context) error

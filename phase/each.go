@@ -15,6 +15,8 @@ import (
 type Progress interface {
 	Begin(title string, total int)
 	Working(subject string)
+	// Waiting says what the work on a subject waits for now.
+	Waiting(subject, what string)
 	Finished(subject string, err error)
 	End()
 }

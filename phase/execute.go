@@ -45,6 +45,8 @@ type progress struct {
 	failed    bool
 	// started is when, by the host's clock, the run started its kubelet.
 	started time.Time
+	// bootID is set once the host has rebooted.
+	bootID string
 	// serves is set while the host is a controller in the cluster.
 	serves bool
 }
@@ -86,21 +88,27 @@ func (r *run) runPhases(ctx context.Context) error {
 
 // steps is the phase in which hosts take the steps that the plan gives them for it.
 // A host that has failed, or whose turn in an earlier phase never came, takes no more.
-func steps(name plan.Phase, window func(*run) int, onFailure onFailure) phase {
+func steps(name plan.Phase, waves func(*run, plan.Phase) []plan.Wave, onFailure onFailure) phase {
 	return phase{name.String(), func(r *run, ctx context.Context) error {
 		defer r.revokeTokens(ctx)
 		due := func(h *plan.Host) bool {
 			at := r.hosts[h]
 			return !at.failed && len(at.remaining) > 0 && at.remaining[0].Phase == name
 		}
-		return r.eachHost(ctx, window(r), onFailure, r.plan.In(name).Where(due), func(h *plan.Host) error {
+		takeAll := func(h *plan.Host) error {
 			for at := r.hosts[h]; due(h); at.remaining = at.remaining[1:] {
 				if err := r.take(ctx, h, at.remaining[0]); err != nil {
 					return err
 				}
 			}
 			return nil
-		})
+		}
+		for _, wave := range waves(r, name) {
+			if err := r.eachHost(ctx, wave.Window, onFailure, wave.Hosts.Where(due), takeAll); err != nil || ctx.Err() != nil {
+				return err
+			}
+		}
+		return nil
 	}}
 }
 

@@ -113,10 +113,10 @@ func TestWorkersRollWithinTheirWindow(t *testing.T) {
 	})
 	simulate(t, "none starts after a failure", func(t *testing.T) {
 		w, cluster := upgrade(t)
-		w.failOn("upgrade w0", "upgrade w1", "upgrade w2")
+		w.failOn("upgrade w1", "upgrade w2", "upgrade w3")
 		require.NotEmpty(t, w.apply(cluster, plan.Options{}))
-		require.ElementsMatch(t, names[:4], w.subjects("cordon"))
-		require.Equal(t, []string{"c1"}, w.subjects("uncordon"))
+		require.ElementsMatch(t, names[:5], w.subjects("cordon"))
+		require.Equal(t, []string{"c1", "w0"}, w.subjects("uncordon"))
 	})
 }
 

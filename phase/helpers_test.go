@@ -120,4 +120,5 @@ type noProgress struct{}
 func (noProgress) Begin(string, int)      {}
 func (noProgress) Working(string)         {}
 func (noProgress) Finished(string, error) {}
+func (noProgress) Waiting(string, string) {}
 func (noProgress) End()                   {}

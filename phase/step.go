@@ -24,7 +24,9 @@ func (r *run) take(ctx context.Context, h *plan.Host, step plan.Step) error {
 			return errors.Join(err, r.uncordon(ctx, h))
 		}
 	}
-	if err := r.act(ctx, h, step.Task); err != nil || !step.Disrupts {
+	stop := r.showStep(ctx, h, step)
+	err := r.act(ctx, h, step)
+	if stop(); err != nil || !step.Disrupts {
 		return err
 	}
 	if err := r.awaitReturn(ctx, h); err != nil {
@@ -33,17 +35,21 @@ func (r *run) take(ctx context.Context, h *plan.Host, step plan.Step) error {
 	if err := r.host(h).Lock(ctx); err != nil {
 		return err
 	}
-	if err := r.host(h).FinishRestart(ctx); err != nil {
-		return err
+	if !step.KeepsSettings {
+		if err := r.host(h).FinishRestart(ctx); err != nil {
+			return err
+		}
 	}
 	return r.uncordon(ctx, h)
 }
 
 // act does the part of a step that is particular to its kind.
-func (r *run) act(ctx context.Context, h *plan.Host, task plan.Task) error {
-	switch task := task.(type) {
+func (r *run) act(ctx context.Context, h *plan.Host, step plan.Step) error {
+	switch task := step.Task.(type) {
 	case plan.Hook:
-		return r.host(h).Hook(ctx, task.Point, task.Commands)
+		out, err := r.host(h).Hook(ctx, task.Point, task.Commands)
+		r.logOutput(h, "hook "+task.Point, out)
+		return err
 	case plan.EditFlags:
 		return r.host(h).EditFlags(ctx, h.Flags)
 	case plan.Upload:
@@ -64,6 +70,17 @@ func (r *run) act(ctx context.Context, h *plan.Host, task plan.Task) error {
 		return r.restart(ctx, h, distro.Job{Version: h.Version, First: task.First})
 	case plan.Restart:
 		return r.restart(ctx, h, distro.Job{})
+	case plan.Reboot:
+		return r.reboot(ctx, h, step, task)
+	case plan.Rebooted:
+		r.hosts[h].bootID = task.BootID
+		return nil
+	case plan.CloseRound:
+		return r.host(h).CloseRound(ctx)
+	case plan.StartMaintenance:
+		return r.editNode(ctx, h, task.Edit)
+	case plan.EndMaintenance:
+		return r.endMaintenance(ctx, h)
 	case plan.Uncordon:
 		return nil // Every disruption ends with that.
 	case plan.AwaitJoins:
@@ -73,14 +90,14 @@ func (r *run) act(ctx context.Context, h *plan.Host, task plan.Task) error {
 	case plan.Wipe:
 		return r.host(h).Wipe(ctx)
 	}
-	return fmt.Errorf("no code runs the step %T", task)
+	return fmt.Errorf("no code runs the step %T", step.Task)
 }
 
 // checkSafe waits until etcd allows the step, and makes sure that the run still holds the locks that it needs.
 // A lock whose connection was lost is taken again.
 func (r *run) checkSafe(ctx context.Context, h *plan.Host, step plan.Step) error {
 	if step.CheckEtcd != nil {
-		if err := r.poll(ctx, func() error { return step.CheckEtcd(r.etcd(ctx, r.controllers())) }); err != nil {
+		if err := r.poll(ctx, func() error { return r.showing(h, "etcd", step.CheckEtcd(r.etcd(ctx, r.controllers()))) }); err != nil {
 			return err
 		}
 	}
@@ -115,7 +132,11 @@ func (r *run) drain(ctx context.Context, h *plan.Host, drain plan.Drain) error {
 	if _, err := api.Cordon(ctx, node, drain.Options != nil, drain.Taint); err != nil || drain.Options == nil {
 		return err
 	}
-	return api.Drain(ctx, h.NodeName, *drain.Options)
+	return api.Drain(ctx, h.NodeName, *drain.Options, func(pods []string) {
+		if len(pods) > 0 {
+			r.waiting(h, fmt.Sprintf("the eviction of %s, such as %s", plan.Count(len(pods), "pod"), pods[0]))
+		}
+	})
 }
 
 func (r *run) uncordon(ctx context.Context, h *plan.Host) error {

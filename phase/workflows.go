@@ -28,6 +28,7 @@ func workflow() []phase {
 		steps(plan.StageHosts, together, goOn),
 		steps(plan.HooksBefore, together, goOn),
 		steps(plan.Initialise, oneByOne, endRun),
+		steps(plan.BeginMaintenance, oneByOne, endRun),
 		steps(plan.RollControllers, oneByOne, endRun),
 		{"apply manifests", (*run).applyManifests},
 		steps(plan.JoinControllers, oneByOne, endPhase),
@@ -36,6 +37,8 @@ func workflow() []phase {
 		steps(plan.WaitUntilReady, together, goOn),
 		{"wait for manifests", (*run).awaitManifests},
 		{"prune manifests", (*run).pruneManifests},
+		steps(plan.FinishMaintenance, together, goOn),
+		steps(plan.FinishReboots, together, goOn),
 		steps(plan.RemoveWorkers, inWindow, endRun),
 		steps(plan.RemoveControllers, oneByOne, endRun),
 		steps(plan.WipeWorkers, together, endRun),
@@ -45,10 +48,14 @@ func workflow() []phase {
 	}
 }
 
-// How many hosts a phase works on at a time.
-func together(r *run) int { return r.Concurrency }
-func inWindow(r *run) int { return r.plan.WorkerWindow }
-func oneByOne(*run) int   { return 1 }
+// How a phase's hosts take their turns.
+func together(r *run, phase plan.Phase) []plan.Wave {
+	return []plan.Wave{{Hosts: r.plan.In(phase), Window: r.Concurrency}}
+}
+func oneByOne(r *run, phase plan.Phase) []plan.Wave {
+	return []plan.Wave{{Hosts: r.plan.In(phase), Window: 1}}
+}
+func inWindow(r *run, phase plan.Phase) []plan.Wave { return r.plan.Waves(phase) }
 
 // onFailure is what one host's failure means for the others.
 type onFailure uint8

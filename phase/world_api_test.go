@@ -3,7 +3,6 @@ package phase_test
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -68,25 +67,22 @@ func (a simAPI) Cordon(ctx context.Context, node *corev1.Node, cordon bool, tain
 	}
 	return a.edit(ctx, verb, node.Name, func(node *corev1.Node) (*corev1.Node, error) {
 		after := plan.With(node, changes...)
-		after.Spec.Unschedulable, after.Annotations[plan.DisruptionKey] = cordon, verb
+		if cordon && !node.Spec.Unschedulable {
+			after.Spec.Unschedulable, after.Annotations[plan.DisruptionKey] = true, plan.CordonWord
+		}
+		if taint != nil {
+			after.Annotations[plan.DisruptionKey] += " " + taint.String()
+		}
 		return after, nil
 	})
 }
 
 func (a simAPI) Uncordon(ctx context.Context, node *corev1.Node) (*corev1.Node, error) {
-	return a.edit(ctx, "uncordon", node.Name, func(node *corev1.Node) (*corev1.Node, error) {
-		if node.Annotations[plan.DisruptionKey] == "" {
-			return nil, nil
-		}
-		delete(node.Annotations, plan.DisruptionKey)
-		node.Spec.Unschedulable = false
-		node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Effect == corev1.TaintEffectNoExecute })
-		return node, nil
-	})
+	return a.edit(ctx, "uncordon", node.Name, func(node *corev1.Node) (*corev1.Node, error) { return plan.Lift(node, plan.DisruptionKey), nil })
 }
 
 // Drain takes time, so that the workers in one window overlap.
-func (a simAPI) Drain(ctx context.Context, name string, _ config.Drain) error {
+func (a simAPI) Drain(ctx context.Context, name string, _ config.Drain, _ func([]string)) error {
 	time.Sleep(time.Second)
 	return a.change(ctx, "drain "+name, func() {}, nil)
 }

@@ -33,8 +33,8 @@ func (h simHost) Lock(context.Context) error {
 	return nil
 }
 
-func (h simHost) Hook(ctx context.Context, point string, _ []string) error {
-	return h.do(ctx, point, func() {}, nil)
+func (h simHost) Hook(ctx context.Context, point string, _ []string) (string, error) {
+	return "", h.do(ctx, point, func() {}, nil)
 }
 
 func (h simHost) Upload(ctx context.Context, _ config.File) error {

@@ -38,7 +38,7 @@ func TestDrainKeepsThePodsGracePeriod(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		t.Cleanup(cancel)
 		done := make(chan error, 1)
-		go func() { done <- client.Drain(ctx, name, file.Options.Drain) }()
+		go func() { done <- client.Drain(ctx, name, file.Options.Drain, func([]string) {}) }()
 		var given *int64
 		eventually(t, "the pod is evicted", func() bool {
 			pod, err := pods.Get(t.Context(), name, meta.GetOptions{})

@@ -179,15 +179,14 @@ func (f *fleet) upgrade(next string, workers []*bed.Host) {
 	api.runningOn("held")
 	api.createBudget("held", 1)
 	processes := f.processes(last)
-	f.options = "  options: {drain: {timeout: 3s}}\n"
-	f.save()
-	f.fails(words("apply --yes"), "host "+last.Address+": roll workers: ", `"held"`)
+	eventually(f.t, "the plan sees the budget", func() bool {
+		return strings.Contains(f.start("", "plan").wait().stderr, "PodDisruptionBudget default/held")
+	})
+	require.Contains(f.t, f.fails(words("apply --yes"), "default/held: plan: it allows no disruption").stdout, "lost for good")
 	require.Equal(f.t, processes, f.processes(last))
 	require.False(f.t, api.node(last.Name).Spec.Unschedulable)
 	require.NoError(f.t, api.PolicyV1().PodDisruptionBudgets("default").Delete(f.t.Context(), "held", meta.DeleteOptions{}))
 
-	f.options = ""
-	f.save()
 	f.ok("apply", "--yes")
 	stop()
 	f.requireWhole()

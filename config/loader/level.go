@@ -97,6 +97,7 @@ func nodeFields(defs definitions) []field[level] {
 		with("annotations", "Node annotations as key=value, under apply and delete. A plain list or map means apply.", sectionsShape(defs, config.Annotation), (*level).addRules),
 		with("installFlags", "Flags for k0s install, or under kubeadm for the kubelet. Labels and taints among them count as install.",
 			flagsShape(), (*level).addFlags),
+		set("maintenance", "Drain the host's Node and keep it cordoned. The host may be off meanwhile.", boolean(), func(l *level) *bool { return &l.host.Maintenance }),
 		set("reset", "Take the host out of the cluster and wipe Kubernetes from it.", boolean(), func(l *level) *bool { return &l.host.Reset }),
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"math"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/validation"
+
 	"github.com/nodectl/nodectl/config"
 )
 
@@ -59,11 +61,21 @@ func optionsShape() shape[patch[config.Options]] {
 		set("uploads", "How many uploads run at once. The default is 5, and 0 means no limit.", count, func(c *config.Concurrency) *int { return &c.Uploads }),
 	)
 
+	labelKey := checked(func(_ *decoder, text string) (string, error) {
+		if len(validation.IsQualifiedName(text)) > 0 {
+			return "", errors.New("expected a label's key, such as topology.kubernetes.io/zone")
+		}
+		return text, nil
+	})
+	rollout := object("spec.options.rollout",
+		set("by", "Finish the workers with one value of this label before those with the next.", labelKey, func(r *config.Rollout) *string { return &r.By }))
+
 	return object("spec.options",
 		set("prune", "Remove what this file once wrote and no longer names, as --prune does. It needs metadata.name.", boolean(), func(o *config.Options) *bool { return &o.Prune }),
 		nested("wait", "Waiting for Nodes.", wait, func(o *config.Options) *config.Wait { return &o.Wait }),
 		nested("drain", "Evicting pods before a restart, upgrade or reset.", drain, func(o *config.Options) *config.Drain { return &o.Drain }),
 		nested("evictTaint", "A taint that a Node has while it is disrupted.", evictTaint, func(o *config.Options) *config.EvictTaint { return &o.EvictTaint }),
+		nested("rollout", "The order in which workers are disrupted.", rollout, func(o *config.Options) *config.Rollout { return &o.Rollout }),
 		nested("concurrency", "Limits on parallel work.", concurrency, func(o *config.Options) *config.Concurrency { return &o.Concurrency }),
 	)
 }

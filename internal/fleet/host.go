@@ -90,8 +90,8 @@ func (h *Host) Dial(ctx context.Context, address string) (net.Conn, error) {
 // Lock makes sure that this run holds the host's lock now. See [host.Host.Lock].
 func (h *Host) Lock(ctx context.Context) error { return h.host.Lock(ctx) }
 
-// Hook runs the user's commands in order.
-func (h *Host) Hook(ctx context.Context, point string, commands []string) error {
+// Hook runs the user's commands in order, and returns the end of each one's output.
+func (h *Host) Hook(ctx context.Context, point string, commands []string) (string, error) {
 	if len(commands) > 0 {
 		h.stale.Store(true)
 	}

@@ -5,7 +5,6 @@ package host
 import (
 	"context"
 	"crypto/rand"
-	"fmt"
 	"sync"
 
 	"github.com/nodectl/nodectl/config"
@@ -35,20 +34,6 @@ type Host struct {
 // New returns a host. It doesn't connect yet.
 func New(cluster *config.Cluster, entry *config.Host, link Link, store *Store, holder string) *Host {
 	return &Host{Host: entry, Cluster: cluster, Link: link, store: store, holder: holder, runID: rand.Text()}
-}
-
-// Hook runs the user's commands in order.
-func (h *Host) Hook(ctx context.Context, point string, commands []string) error {
-	for i, command := range commands {
-		err := h.Lock(ctx)
-		if err == nil {
-			_, err = h.Exec(ctx, remote.Command{Script: script("hook"), Vars: Vars{"hook_command": command}, AsUser: true})
-		}
-		if err != nil {
-			return fmt.Errorf("hook %s, command %d: %w", point, i+1, err)
-		}
-	}
-	return nil
 }
 
 // FinishRestart notes that the host is back. Until then, any run restarts it again before it disrupts another.

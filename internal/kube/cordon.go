@@ -2,16 +2,12 @@ package kube
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/nodectl/nodectl/internal/plan"
 )
-
-// cordoned is the word in the disruption annotation for a cordon. The other words are taints.
-const cordoned = "cordon"
 
 // Cordon cordons a Node, taints it, or both. The same patch notes which of those
 // were nodectl's doing, so that any later run can lift them and nothing else.
@@ -25,7 +21,7 @@ func (c *Client) Cordon(ctx context.Context, node *corev1.Node, cordon bool, tai
 			}
 		}
 		if cordon && !node.Spec.Unschedulable {
-			words, after.Spec.Unschedulable = append(words, cordoned), true
+			words, after.Spec.Unschedulable = append(words, plan.CordonWord), true
 		}
 		if len(words) == len(noted) {
 			return nil, nil
@@ -37,18 +33,5 @@ func (c *Client) Cordon(ctx context.Context, node *corev1.Node, cordon bool, tai
 
 // Uncordon lifts what Cordon did.
 func (c *Client) Uncordon(ctx context.Context, node *corev1.Node) (*corev1.Node, error) {
-	return c.Edit(ctx, node, func(node *corev1.Node) (*corev1.Node, error) {
-		noted, disrupted := node.Annotations[plan.DisruptionKey]
-		if !disrupted {
-			return nil, nil
-		}
-		words := strings.Fields(noted)
-		after := plan.With(node)
-		delete(after.Annotations, plan.DisruptionKey)
-		after.Spec.Unschedulable = node.Spec.Unschedulable && !slices.Contains(words, cordoned)
-		after.Spec.Taints = slices.DeleteFunc(after.Spec.Taints, func(t corev1.Taint) bool {
-			return slices.Contains(words, t.Key+":"+string(t.Effect))
-		})
-		return after, nil
-	})
+	return c.Edit(ctx, node, func(node *corev1.Node) (*corev1.Node, error) { return plan.Lift(node, plan.DisruptionKey), nil })
 }

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -24,7 +26,8 @@ const (
 )
 
 // Drain evicts a Node's pods as kubectl drain does, within their disruption budgets.
-func (c *Client) Drain(ctx context.Context, name string, options config.Drain) error {
+// It calls left with the pods that are still there, whenever those change.
+func (c *Client) Drain(ctx context.Context, name string, options config.Drain, left func(pods []string)) error {
 	helper := &drain.Helper{
 		Ctx:                             ctx,
 		Client:                          c.api,
@@ -46,10 +49,29 @@ func (c *Client) Drain(ctx context.Context, name string, options config.Drain) e
 		return fmt.Errorf("draining Node %s: %w", name, errors.Join(errs...))
 	}
 	helper.Timeout = drainTimeout(options, pods.Pods())
+	helper.OnPodDeletionOrEvictionFinished = countDown(pods.Pods(), left)
 	if err := helper.DeleteOrEvictPods(pods.Pods()); err != nil {
 		return fmt.Errorf("draining Node %s (drain.timeout is %s; a PodDisruptionBudget may block an eviction): %w", name, helper.Timeout, err)
 	}
 	return nil
+}
+
+// countDown returns the function that the drain calls, from many goroutines, when it is done with a pod.
+func countDown(pods []corev1.Pod, left func([]string)) func(*corev1.Pod, bool, error) {
+	var (
+		mu    sync.Mutex
+		names []string
+	)
+	for _, pod := range pods {
+		names = append(names, pod.Namespace+"/"+pod.Name)
+	}
+	left(names)
+	return func(pod *corev1.Pod, _ bool, _ error) {
+		mu.Lock()
+		defer mu.Unlock()
+		names = slices.DeleteFunc(names, func(name string) bool { return name == pod.Namespace+"/"+pod.Name })
+		left(names)
+	}
 }
 
 // drainTimeout returns the file's timeout, or else one that lets the slowest pod use all of its grace period.

@@ -24,28 +24,40 @@ func (c *Client) Impact(ctx context.Context, changed []*plan.Node, all []*corev1
 	if assessor.NeedsDaemonSets() {
 		setsErr = c.eachDaemonSet(ctx, assessor.DaemonSet)
 	}
+	podsErr := c.eachPodOn(ctx, assessor.Nodes(), assessor.Pod)
+	impact := assessor.Impact(errors.Join(setsErr, podsErr))
+	impact.Forbidden = (setsErr == nil || Forbidden(setsErr)) && (podsErr == nil || Forbidden(podsErr))
+	return impact
+}
+
+// AssessDrains adds to a plan what its drains do to pods, and refuses it if one of them would fail.
+func (c *Client) AssessDrains(ctx context.Context, p *plan.Plan) {
+	assessor := plan.NewDrainAssessor(p)
+	budgetsErr := each(ctx, c, c.api.PolicyV1().PodDisruptionBudgets(metav1.NamespaceAll).List, metav1.ListOptions{}, func() {}, assessor.Budget)
+	assessor.Finish(errors.Join(budgetsErr, c.eachPodOn(ctx, p.Drained(), assessor.Pod)))
+}
+
+// eachPodOn visits the pods of these Nodes, one at a time. It may visit others too, and a pod twice.
+func (c *Client) eachPodOn(ctx context.Context, nodes []string, visit func(*corev1.Pod)) error {
 	var selectors []string
-	for _, name := range assessor.Nodes() {
+	for _, name := range nodes {
 		selectors = append(selectors, fields.OneTermEqualSelector("spec.nodeName", name).String())
 	}
 	if len(selectors) > fewNodes {
 		selectors = []string{""}
 	}
 	var lists errgroup.Group
-	var assessing sync.Mutex
+	var visiting sync.Mutex
 	for _, selector := range selectors {
 		lists.Go(func() error {
 			return each(ctx, c, c.api.CoreV1().Pods(metav1.NamespaceAll).List, metav1.ListOptions{FieldSelector: selector}, func() {}, func(pod *corev1.Pod) {
-				assessing.Lock()
-				defer assessing.Unlock()
-				assessor.Pod(pod)
+				visiting.Lock()
+				defer visiting.Unlock()
+				visit(pod)
 			})
 		})
 	}
-	podsErr := lists.Wait()
-	impact := assessor.Impact(errors.Join(setsErr, podsErr))
-	impact.Forbidden = (setsErr == nil || Forbidden(setsErr)) && (podsErr == nil || Forbidden(podsErr))
-	return impact
+	return lists.Wait()
 }
 
 // Forbidden reports whether RBAC refused a request.

@@ -10,8 +10,10 @@ import (
 type Options struct {
 	// Reset plans to take the hosts down, in place of making them match the file.
 	Reset bool
-	Limit Limit
-	Prune bool
+	// Reboot plans to reboot the hosts instead.
+	Reboot *RebootOptions
+	Limit  Limit
+	Prune  bool
 	// TakeOver is another metadata.name, whose recorded keys become this file's.
 	TakeOver string
 	// Force removes an unreachable host without wiping it.
@@ -29,12 +31,15 @@ func Build(cluster *config.Cluster, snapshot Snapshot, options Options) *Plan {
 	b := newBuilder(cluster, snapshot, options)
 	if options.Reset {
 		b.planReset()
+	} else if options.Reboot != nil {
+		b.planReboot()
 	} else if !b.planApply() {
 		return &b.Plan
 	}
 	b.checkLimit()
 	b.checkReach()
-	b.WorkerWindow = b.workerWindow()
+	b.checkMaintenanceQuorum()
+	b.planRollout()
 	// A host that joins may go on depending on the controller that it joined through.
 	b.Controllers = b.controllers.first(func(h *Host) bool { return !h.Reset && !Has[Remove](h) })
 	b.Locks = b.locks()
@@ -59,6 +64,7 @@ func (b *builder) planApply() bool {
 		b.planEach(b.Hosts.Where(func(h *Host) bool { return h.Reset }), b.planRemoval)
 		b.checkRemovals()
 	}
+	b.planEach(b.Hosts, b.planMaintenanceEnd)
 	b.preflight()
 	b.planNodes()
 	b.checkGroups()
@@ -90,6 +96,9 @@ func (b *builder) planHost(host *Host) error {
 	manages := b.provisions() && host.Facts.Known()
 	switch {
 	case err != nil:
+	case host.InMaintenance():
+		b.planMaintenance(host)
+		return nil
 	case b.needsInstall(host):
 		err = b.planInstall(host)
 	case manages && host.joinInterrupted() && errors.Is(b.unmatched[host], ErrNoNode):

@@ -42,6 +42,9 @@ func newBuilder(cluster *config.Cluster, snapshot Snapshot, options Options) *bu
 	}
 	for _, declared := range cluster.Hosts {
 		host := &Host{Host: declared, Facts: snapshot.Hosts[declared], cluster: cluster}
+		if host.InMaintenance() && !b.Reset && !host.isMember() {
+			host.Facts = nil // It may be off, or be getting a new system.
+		}
 		b.all = append(b.all, host)
 		b.match(host)
 		if !b.takes(declared, host.Node) {
@@ -53,6 +56,9 @@ func newBuilder(cluster *config.Cluster, snapshot Snapshot, options Options) *bu
 		}
 	}
 	b.controllers = b.all.Where((*Host).isController)
+	for _, host := range b.controllers {
+		host.peersAway = b.controllers.Where((*Host).InMaintenance)
+	}
 	if at := slices.IndexFunc(b.controllers, (*Host).tellsCluster); at >= 0 {
 		b.reference = b.controllers[at]
 	}

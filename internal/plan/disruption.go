@@ -88,7 +88,7 @@ func (b *builder) drain(host *Host) (drain Drain) {
 
 // disrupted reports whether the host is down or cordoned already. It goes first, since the others may have to wait for it.
 func (h *Host) disrupted() bool {
-	return h.Facts.Known() && h.Facts.Down || h.Node != nil && h.Node.Annotations[DisruptionKey] != ""
+	return h.Facts.Known() && h.Facts.Down || Has[Rebooted](h) || h.Node != nil && h.Node.Annotations[DisruptionKey] != ""
 }
 
 // planDisruption must see the hosts in the order in which they roll, to tell which is upgraded first.
@@ -111,15 +111,4 @@ func (b *builder) planDisruption(host *Host) {
 	case host.Node != nil && host.Node.Annotations[DisruptionKey] != "":
 		host.add(phase, Uncordon{})
 	}
-}
-
-// workerWindow is how many workers may be disrupted at a time.
-func (b *builder) workerWindow() int {
-	workers := len(b.all.Where(func(h *Host) bool { return !h.isController() && h.Reachable() }))
-	concurrency := b.cluster.Options.Concurrency
-	window := max(1, workers*concurrency.WorkerDisruptionPercent/100)
-	if concurrency.Limit > 0 {
-		return min(window, concurrency.Limit)
-	}
-	return window
 }

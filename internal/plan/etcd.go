@@ -53,12 +53,14 @@ func (e Etcd) CanLose(leaving ...EtcdMember) error {
 	return nil
 }
 
-// CanRestart allows a controller's restart where every member is healthy, or where the controller is down and so can't make things worse.
+// CanRestart allows a controller's restart where the controller is down and so can't make things worse. Otherwise every
+// member must be healthy, except those in maintenance, and etcd must keep its quorum without those.
 func (e Etcd) CanRestart(h *Host) error {
-	if h.Facts.Down && !e.HealthyOn(h) {
+	if h.Facts.Down && !slices.ContainsFunc(e.Members, func(m EtcdMember) bool { return m.Healthy && h.mayRun(m) }) {
 		return nil
 	}
-	return e.Healthy()
+	rest, away := e.withoutMaintenance(h.peersAway)
+	return errors.Join(checkSpare(len(e.Members), len(away)), rest.Healthy())
 }
 
 // Healthy returns an error unless every member is healthy.

@@ -29,6 +29,10 @@ type Host struct {
 	cluster           *config.Cluster
 	blocked           bool
 	replacesReadyHost bool
+	// zone is the worker's rollout.by label, as key=value.
+	zone string
+	// peersAway are the controllers that are in maintenance.
+	peersAway Hosts
 }
 
 // Blocked reports whether the host has failed in the plan. It and its Node are then left alone.

@@ -37,6 +37,7 @@ func (p *Plan) Identify(nodes []*corev1.Node, digest func(source string) (string
 	add := func(part reflect.Value) { mac.Write([]byte(w.text(part))) }
 	add(reflect.ValueOf(*p))
 	add(reflect.ValueOf(p.Consent()))
+	add(reflect.ValueOf(p.Impact.lostPods())) // Other pods come and go, and their controllers replace them.
 	for _, n := range p.Changed() {
 		add(reflect.ValueOf(n.Name))
 		add(reflect.ValueOf(n.Changes))

@@ -30,7 +30,7 @@ const (
 	Stranded Effect = "stranded"
 )
 
-// Impact is what the plan's Node changes do to pods.
+// Impact is what the plan's Node changes and drains do to pods.
 type Impact struct {
 	Pods []PodImpact
 	// Unscheduling names the Nodes that lose DaemonSet pods, or may lose them if the pods are unknown.
@@ -142,8 +142,7 @@ func (a *Assessor) Nodes() []string {
 // Pod assesses one pod.
 func (a *Assessor) Pod(pod *corev1.Pod) {
 	n := a.changed[pod.Spec.NodeName]
-	_, static := pod.Annotations[corev1.MirrorPodAnnotationKey]
-	if n == nil || static || pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
+	if n == nil || !running(pod) {
 		return
 	}
 	impact := PodImpact{Pod: pod.Namespace + "/" + pod.Name, Node: n.Name}

@@ -8,6 +8,16 @@ type Outcome struct {
 	Completed bool
 	Failures  []Failure
 	Notices   []Notice
+	// Outputs are set only by a run that executes the user's command.
+	Outputs []Output
+}
+
+// Output is what a command printed on one host, on both its streams.
+type Output struct {
+	Host string
+	Text string
+	// ExitCode is nil where the command didn't run, or its end is unknown.
+	ExitCode *int
 }
 
 // Subjects names all that the plan would change.

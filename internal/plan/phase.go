@@ -12,11 +12,14 @@ const (
 	StageHosts
 	HooksBefore
 	Initialise
+	BeginMaintenance
 	RollControllers
 	JoinControllers
 	RollWorkers
 	JoinNodes
 	WaitUntilReady
+	FinishMaintenance
+	FinishReboots
 	RemoveWorkers
 	RemoveControllers
 	WipeWorkers
@@ -34,11 +37,14 @@ func (p Phase) String() string {
 		StageHosts:        "stage",
 		HooksBefore:       "before hooks",
 		Initialise:        "initialise",
+		BeginMaintenance:  "begin maintenance",
 		RollControllers:   "roll controllers",
 		JoinControllers:   "join controllers",
 		RollWorkers:       "roll workers",
 		JoinNodes:         "join Nodes",
 		WaitUntilReady:    "wait until Ready",
+		FinishMaintenance: "end maintenance",
+		FinishReboots:     "finish reboots",
 		RemoveWorkers:     "remove workers",
 		RemoveControllers: "remove controllers",
 		WipeWorkers:       "wipe workers",

@@ -51,7 +51,7 @@ func (h *Host) hook(phase Phase, point string, commands []string) {
 
 // planRoutineHooks adds the hooks that run on every apply. The connect hooks wait for it too, since a plan must run none.
 func (b *builder) planRoutineHooks(host *Host) {
-	if !host.Facts.Known() || host.blocked || host.Reset {
+	if !host.Facts.Known() || host.blocked || host.Reset || host.Maintenance {
 		return
 	}
 	host.hook(ConnectHooks, "connect", slices.Concat(host.Hooks.Connect.Before, host.Hooks.Connect.After))

@@ -21,6 +21,8 @@ type Snapshot struct {
 	ClusterID string
 	// Version is what new hosts get: the file's, or else the one that was found.
 	Version string
+	// Boots is read only for a reboot.
+	Boots map[*config.Host]Boot
 	// Etcd is read only where [NeedsEtcd] says so.
 	Etcd Etcd
 	// Manifests are the file's, each compared with the cluster.

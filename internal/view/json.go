@@ -26,6 +26,7 @@ type document struct {
 	Fleet       []FleetRow    `json:"fleet,omitempty"`
 	Keys        []KeyRow      `json:"keys,omitempty"`
 	Manifests   []ManifestRow `json:"manifests,omitempty"`
+	Results     []jsonOutput  `json:"results,omitempty"`
 	Notices     []jsonMessage `json:"notices"`
 	Errors      []jsonMessage `json:"errors"`
 }
@@ -47,6 +48,7 @@ type jsonPlan struct {
 	Nodes             []jsonNode             `json:"nodes"`
 	Manifests         []jsonManifest         `json:"manifests"`
 	LeftoverManifests []jsonLeftoverManifest `json:"leftoverManifests,omitempty"`
+	Rollout           []jsonWave             `json:"rollout,omitempty"`
 	Impact            []jsonPod              `json:"impact"`
 	ImpactUnknown     string                 `json:"impactUnknown,omitempty"`
 }
@@ -109,6 +111,7 @@ func JSON(to io.Writer, r Result, status *Status) error {
 	} else if r.Plan != nil {
 		doc.Plan = planJSON(r)
 	}
+	doc.Results = convert(r.Outputs, outputJSON)
 	doc.Notices = convert(sortedNotices(notices), func(n plan.Notice) jsonMessage { return jsonMessage{Subject: n.Subject, Message: n.Message} })
 	doc.Errors = convert(r.AllFailures(), func(f plan.Failure) jsonMessage { return jsonMessage{f.Subject, f.Phase, f.Err.Error()} })
 	slices.SortStableFunc(doc.Errors, func(a, b jsonMessage) int { return cmp.Compare(a.Subject, b.Subject) })
@@ -163,6 +166,7 @@ func planJSON(r Result) *jsonPlan {
 		return jsonNode{n.Name, convert(n.Changes, changeJSON), convert(n.Leftovers, changeJSON), r.Done[plan.NodeSubject(n.Name)]}
 	})
 	out.Manifests, out.LeftoverManifests = manifestsJSON(r)
+	out.Rollout = convert(p.Waves(plan.RollWorkers), waveJSON)
 	out.Impact = convert(p.Impact.Pods, func(i plan.PodImpact) jsonPod { return jsonPod{i.Pod, i.Node, i.Effect, int(i.After.Seconds())} })
 	if p.Impact.Unknown != nil {
 		out.ImpactUnknown = p.Impact.Unknown.Error()

@@ -20,6 +20,7 @@ func (s Style) Plan(to io.Writer, p *plan.Plan) error {
 	out.blocks("host", foldBy(p.PendingHosts(), func(h *plan.Host) (string, string) { return h.Name, s.hostBlock(h) }))
 	out.blocks("Node", foldBy(p.Nodes, func(n *plan.Node) (string, string) { return n.Name, s.changeLines("", n.Changes) }))
 	out.manifests(p)
+	out.rollout(p.Waves(plan.RollWorkers))
 	out.leftovers(p)
 	out.impact(p.Impact)
 	out.notices(p.Notices)
@@ -137,6 +138,10 @@ func describeEffect(pod plan.PodImpact) string {
 		return "removed by a DaemonSet"
 	case pod.Effect == plan.Stranded:
 		return "left with no Node to start on again"
+	case pod.Effect == plan.Lost:
+		return "lost for good in a drain, with no controller"
+	case pod.Effect == plan.DataLost:
+		return "with emptyDir data that a drain deletes"
 	case pod.After > 0:
 		return "evicted after " + pod.After.String()
 	}

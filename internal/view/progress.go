@@ -31,8 +31,10 @@ type Progress struct {
 	total, ended int
 	failed       int
 	working      map[string]time.Time
-	drawn        bool
-	timer        *time.Timer
+	// awaited says what the work on a subject waits for.
+	awaited map[string]string
+	drawn   bool
+	timer   *time.Timer
 }
 
 // NewProgress returns a Progress that writes to a stream. Set live for a terminal.
@@ -45,6 +47,7 @@ func (p *Progress) Begin(title string, total int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.title, p.began, p.total, p.ended, p.failed, p.working = title, time.Now(), total, 0, 0, map[string]time.Time{}
+	p.awaited = map[string]string{}
 	p.schedule()
 }
 
@@ -69,6 +72,13 @@ func (p *Progress) Working(subject string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.working[subject] = time.Now()
+}
+
+// Waiting notes what the work on a subject waits for now.
+func (p *Progress) Waiting(subject, what string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.awaited[subject] = what
 }
 
 // Finished notes that work on a subject has ended.
@@ -105,6 +115,11 @@ func (p *Progress) draw() {
 	line := p.counts()
 	if len(p.working) > 0 {
 		slowest := slices.SortedFunc(maps.Keys(p.working), func(a, b string) int { return p.working[a].Compare(p.working[b]) })
+		for i, subject := range slowest {
+			if what := p.awaited[subject]; what != "" {
+				slowest[i] += " (" + what + ")"
+			}
+		}
 		line += ", waiting for " + Clean(someOf(slowest, 2))
 	}
 	if !p.live {
