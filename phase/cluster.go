@@ -29,13 +29,14 @@ type Cluster interface {
 type Host interface {
 	Lock(context.Context) error
 	Hook(ctx context.Context, point string, commands []string) (output string, err error)
-	Upload(context.Context, config.File) error
+	Upload(context.Context, plan.Upload) error
 	Flags() map[config.Key]string
 	EditFlags(context.Context, []plan.Change) error
 
 	Stage(context.Context, distro.Job) error
 	Install(context.Context, distro.Job) (time.Time, error)
 	Restart(context.Context, distro.Job) (time.Time, error)
+	Undo(context.Context) (time.Time, error)
 	Settled(context.Context) error
 	FinishRestart(context.Context) error
 	Wipe(context.Context) error

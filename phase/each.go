@@ -34,6 +34,8 @@ type batch struct {
 	// window is how many are under way at once. The next starts as soon as any ends. Zero is all.
 	window    int
 	onFailure onFailure
+	// alone is how many of the first items go one at a time, whatever the window.
+	alone int
 }
 
 // each does the work for every item, and returns the failures. An interruption is not the failure of any item.
@@ -51,7 +53,7 @@ func each[T any](ctx context.Context, b batch, items []T, subjectOf func(T) stri
 	if b.window > 0 {
 		group.SetLimit(b.window)
 	}
-	for _, item := range items {
+	for i, item := range items {
 		group.Go(func() error {
 			if ctx.Err() != nil || stopped.Load() {
 				return nil
@@ -69,6 +71,9 @@ func each[T any](ctx context.Context, b batch, items []T, subjectOf func(T) stri
 			}
 			return nil
 		})
+		if i < b.alone {
+			_ = group.Wait() // As below.
+		}
 	}
 	_ = group.Wait() // The work's errors are in failures.
 	return failures

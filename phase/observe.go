@@ -156,5 +156,5 @@ func (c *Connection) limitedByNode(nodes []*corev1.Node) func(*config.Host) bool
 }
 
 func (c *Connection) batch(title string) batch {
-	return batch{c.reporter, title, c.cluster.Options.Concurrency.Limit, goOn}
+	return batch{Reporter: c.reporter, title: title, window: c.cluster.Options.Concurrency.Limit}
 }

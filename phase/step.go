@@ -26,10 +26,13 @@ func (r *run) take(ctx context.Context, h *plan.Host, step plan.Step) error {
 	}
 	stop := r.showStep(ctx, h, step)
 	err := r.act(ctx, h, step)
-	if stop(); err != nil || !step.Disrupts {
-		return err
+	if stop(); err == nil && step.Disrupts {
+		err = r.awaitReturn(ctx, h)
 	}
-	if err := r.awaitReturn(ctx, h); err != nil {
+	if err != nil && step.Undoable {
+		return r.undo(ctx, h, err)
+	}
+	if err != nil || !step.Disrupts {
 		return err
 	}
 	if err := r.host(h).Lock(ctx); err != nil {
@@ -53,7 +56,7 @@ func (r *run) act(ctx context.Context, h *plan.Host, step plan.Step) error {
 	case plan.EditFlags:
 		return r.host(h).EditFlags(ctx, h.Flags)
 	case plan.Upload:
-		return r.host(h).Upload(ctx, task.File)
+		return r.host(h).Upload(ctx, task)
 	case plan.Stage:
 		return r.host(h).Stage(ctx, distro.Job{Version: h.Version})
 	case plan.Clear:
@@ -118,6 +121,11 @@ func (r *run) checkSafe(ctx context.Context, h *plan.Host, step plan.Step) error
 }
 
 func (r *run) restart(ctx context.Context, h *plan.Host, job distro.Job) (err error) {
+	for _, upload := range h.RestartUploads() {
+		if err := r.host(h).Upload(ctx, upload); err != nil {
+			return err
+		}
+	}
 	r.hosts[h].started, err = r.host(h).Restart(ctx, job)
 	return err
 }

@@ -37,7 +37,7 @@ func (h simHost) Hook(ctx context.Context, point string, _ []string) (string, er
 	return "", h.do(ctx, point, func() {}, nil)
 }
 
-func (h simHost) Upload(ctx context.Context, _ config.File) error {
+func (h simHost) Upload(ctx context.Context, _ plan.Upload) error {
 	return h.do(ctx, "upload", func() {}, nil)
 }
 
@@ -85,6 +85,18 @@ func (h simHost) Restart(ctx context.Context, job distro.Job) (time.Time, error)
 		}
 		h.register(h.entry.Name)
 	}, broken)
+}
+
+func (h simHost) Undo(ctx context.Context) (time.Time, error) {
+	m := h.machine()
+	if !m.restarting {
+		return time.Time{}, nil
+	}
+	// The time must not be zero, nor after the heartbeats here, which are.
+	return time.Time{}.Add(-time.Second), h.do(ctx, "undo", func() {
+		m.down, m.drifted = false, true
+		h.register(h.entry.Name)
+	}, nil)
 }
 
 func (h simHost) Settled(context.Context) error { return nil }

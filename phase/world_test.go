@@ -185,7 +185,7 @@ func (w *world) facts(host *config.Host) *plan.Facts {
 			facts.Block(plan.BlocksApply, errors.New("wrong role"))
 		}
 		if m.drifted || m.restarting {
-			facts.Drift = []string{"--max-pods"}
+			facts.Settings = []plan.Setting{{Name: "--max-pods"}}
 		}
 	}
 	return facts

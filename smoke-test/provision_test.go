@@ -79,16 +79,28 @@ func (f *fleet) provisioning() {
 		require.Equal(f.t, processes[:2], f.processes(controller, worker))
 		f.requireAwkwardSettings(late, "second")
 
+		requireUndone := func() {
+			f.requireAwkwardSettings(late, "second")
+			f.set(late, awkwardSettings(f.kind, "second")...)
+			f.requireWhole()
+		}
 		// This kubelet starts, and never reaches the API.
 		stop := f.reportToTheLast(late)
 		f.set(late, "environment: {HTTPS_PROXY: 'http://127.0.0.1:1'}")
-		f.fails(words("apply --yes --wait-timeout 3s"), "host "+late.Address+": roll workers: ", "hasn't reported since it was started")
+		f.fails(words("apply --yes --wait-timeout 15s"), "host "+late.Address+": roll workers: ", "hasn't reported since it was started", "has its old settings again")
 		stop()
-		require.Contains(f.t, f.exits(2, "plan", "--detailed-exitcode").stdout, "an earlier restart didn't finish")
+		requireUndone()
 
-		// A flag that stops the kubelet is taken back by dropping it.
+		// The journal outlives a run that is killed while it waits.
+		f.set(late, "environment: {HTTPS_PROXY: 'http://127.0.0.1:1'}")
+		killed := f.start("", "apply", "--yes")
+		f.sh(late, `timeout 60 sh -c 'until grep -qs HTTPS_PROXY /proc/$(pgrep -x kubelet)/environ; do sleep 0.1; done'`)
+		killed.kill()
+		require.Contains(f.t, f.exits(2, "plan", "--detailed-exitcode").stdout, "an earlier restart didn't finish")
 		f.set(late, "installFlags: [--kubelet-extra-args=--no-such-flag=1]")
-		f.fails(words("apply --yes --wait-timeout 5s"), "host "+late.Address+": roll workers: ", "unknown flag: --no-such-flag")
+		f.fails(words("apply --yes --wait-timeout 15s"), "host "+late.Address+": roll workers: ", "unknown flag: --no-such-flag", "has its old settings again")
+		requireUndone()
+
 		f.set(late)
 		f.ok("apply", "--yes")
 		require.NotContains(f.t, fmt.Sprint(f.kubeletArgs(late)), "--provider-id")

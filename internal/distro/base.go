@@ -46,17 +46,17 @@ func (b Base) NoteFlags(declared []string) []string {
 	return nil
 }
 
-// EnvironmentDrift names the declared variables that differ, and those that nodectl wrote and the file no longer has.
-func (b Base) EnvironmentDrift(service host.Unit) []string {
+// EnvironmentDrift returns the declared variables that differ, and those that nodectl wrote and the file no longer has.
+func (b Base) EnvironmentDrift(service host.Unit) []plan.Setting {
 	have := service.Environment()
 	own := systemd.Service{Units: slices.DeleteFunc(slices.Clone(service.Units), func(f systemd.File) bool { return path.Base(f.Path) != environmentDropIn })}
 	names := own.Environment()
 	maps.Copy(names, b.Environment)
-	var drift []string
+	var drift []plan.Setting
 	for _, name := range slices.Sorted(maps.Keys(names)) {
 		want, declared := b.Environment[name]
 		if value, found := have[name]; !declared || !found || value != want {
-			drift = append(drift, "environment "+name)
+			drift = append(drift, plan.Setting{Name: "environment " + name, Old: value, New: want, Secret: true})
 		}
 	}
 	return drift
@@ -86,11 +86,11 @@ func InstallState(unfinished string, member bool) plan.State {
 // InspectService notes how a member's service differs from the file, apart from its flags.
 func (b Base) InspectService(service host.Unit) {
 	facts := b.Facts
-	facts.Drift = append(facts.Drift, b.EnvironmentDrift(service)...)
+	facts.Settings = append(facts.Settings, b.EnvironmentDrift(service)...)
 	facts.Down = !service.Running || b.Report.Has("restarting")
 	switch {
 	case b.Report.Has("restarting"):
-		facts.Drift = append(facts.Drift, "an earlier restart didn't finish")
+		facts.Settings = append(facts.Settings, plan.Setting{Name: "an earlier restart didn't finish"})
 	case !service.Running:
 		facts.Notices = append(facts.Notices, service.Name+" is not running")
 	}

@@ -66,6 +66,8 @@ type Host interface {
 	NewJoinToken(ctx context.Context, asController bool) (*JoinToken, error)
 	// Restart puts the file's settings, and the job's version if any, into effect.
 	Restart(ctx context.Context, job Job) (time.Time, error)
+	// Undo puts back the files that the last Restart replaced, and restarts the host. The time is zero if there were none.
+	Undo(ctx context.Context) (time.Time, error)
 	// Settled returns an error while a restarted controller's control plane may still restart by itself.
 	Settled(ctx context.Context) error
 	// Wipe resets the host. It doesn't touch the rest of the cluster.

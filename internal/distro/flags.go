@@ -9,6 +9,7 @@ import (
 
 	"github.com/nodectl/nodectl/config"
 	"github.com/nodectl/nodectl/internal/argv"
+	"github.com/nodectl/nodectl/internal/plan"
 )
 
 // KubeletUnit is the service of a kubelet that systemd runs directly.
@@ -94,6 +95,15 @@ func DifferingFlags(have, want argv.Flags) []string {
 	return slices.DeleteFunc(FlagNames(want), func(name string) bool {
 		return slices.Equal(normalised(have.Values(name)), normalised(want.Values(name)))
 	})
+}
+
+// FlagSettings returns the old and new values of the flags with these names.
+func FlagSettings(prefix string, names []string, have, want argv.Flags) []plan.Setting {
+	var settings []plan.Setting
+	for _, name := range names {
+		settings = append(settings, plan.Setting{Name: prefix + name, Old: strings.Join(have.Values(name), ","), New: strings.Join(want.Values(name), ",")})
+	}
+	return settings
 }
 
 // normalised returns a flag's values in a form that ignores their order, and how a boolean or a duration is spelt.

@@ -34,7 +34,7 @@ func TestVersionInAFilesURL(t *testing.T) {
 	h, link := observe(t, file, replyOf())
 	h.fleet.newLink = (&recording{reply: fixture(t, "k0s-controller")}).over(h.fleet.cluster).newLink
 	require.Nil(t, h.fleet.Observe(t.Context(), h.fleet.cluster.Hosts[0], nil).Failure)
-	require.NoError(t, h.Upload(t.Context(), h.Files[0]))
+	require.NoError(t, h.Upload(t.Context(), plan.Upload{File: h.Files[0]}))
 	require.Equal(t, "https://files.test/v1.34.3%2Bk0s.0/a", link.last().Vars["url"])
 }
 

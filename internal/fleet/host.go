@@ -99,8 +99,8 @@ func (h *Host) Hook(ctx context.Context, point string, commands []string) (strin
 }
 
 // Upload puts a declared file on the host, unless it is already right.
-func (h *Host) Upload(ctx context.Context, file config.File) error {
-	version, err := h.versionFor(ctx, file)
+func (h *Host) Upload(ctx context.Context, file plan.Upload) error {
+	version, err := h.versionFor(ctx, file.File)
 	changed := false
 	if err == nil {
 		changed, err = h.latest.Load().Upload(ctx, file, version)
@@ -178,6 +178,16 @@ func (h *Host) Restart(ctx context.Context, job distro.Job) (stopped time.Time, 
 		return err
 	})
 	return stopped, err
+}
+
+// Undo puts back the files that an unfinished restart replaced, and restarts the host. The time is zero if there were none.
+func (h *Host) Undo(ctx context.Context) (time.Time, error) {
+	d, err := h.lastSeen()
+	if err != nil {
+		return time.Time{}, err
+	}
+	h.stale.Store(true)
+	return d.Undo(ctx)
 }
 
 // Settled returns an error while a restarted controller's control plane may still restart by itself.

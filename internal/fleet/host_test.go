@@ -93,7 +93,7 @@ func TestBackupIsNeverIgnored(t *testing.T) {
 func TestDynamicConfigRestartsOnlyForTheHostsNetworkSettings(t *testing.T) {
 	reply := strings.ReplaceAll(fixture(t, "k0s-controller"), "k0s controller ", "k0s controller --enable-dynamic-config=true ")
 	h, _ := observe(t, fmt.Sprintf(controllerFile, "network: {provider: calico, clusterDomain: own.test}", ""), reply)
-	require.Equal(t, []string{"config spec.network.clusterDomain"}, h.facts().Drift)
+	require.Equal(t, []string{"config spec.network.clusterDomain"}, plan.SettingNames(h.facts().Settings))
 	require.Len(t, h.facts().Notices, 1)
 	require.Contains(t, h.facts().Notices[0], "config spec.network.provider")
 }

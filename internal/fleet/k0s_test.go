@@ -44,7 +44,7 @@ func TestK0sDriftIsOnlyWhatDiffersInMeaning(t *testing.T) {
 		`environment: {GREETING: bye}, privateAddress: 10.77.1.2`:           {"environment GREETING", "kubelet:--node-ip"},
 	} {
 		m, _ := observe(t, fmt.Sprintf(workerFile, fields), fixture(t, "k0s-worker"))
-		require.Equal(t, drift, m.facts().Drift, fields)
+		require.Equal(t, drift, plan.SettingNames(m.facts().Settings), fields)
 	}
 	for _, c := range []struct {
 		spec, fields string
@@ -56,14 +56,14 @@ func TestK0sDriftIsOnlyWhatDiffersInMeaning(t *testing.T) {
 		{"", "installFlags: [--logging=etcd=info]", []string{"--logging", "config spec.network.provider"}},
 	} {
 		m, _ := observe(t, fmt.Sprintf(controllerFile, c.spec, c.fields), fixture(t, "k0s-controller"))
-		require.Equal(t, c.drift, m.facts().Drift, c)
+		require.Equal(t, c.drift, plan.SettingNames(m.facts().Settings), c)
 	}
 }
 
 func TestDynamicConfigSaysWhatNoRestartWouldChange(t *testing.T) {
 	reply := strings.ReplaceAll(fixture(t, "k0s-controller"), "k0s controller ", "k0s controller --enable-dynamic-config=true ")
 	m, _ := observe(t, fmt.Sprintf(controllerFile, customNetwork+", api: {sans: [api.example.com]}, workerProfiles: [{name: small}]", ""), reply)
-	require.Equal(t, []string{"config spec.api.sans"}, m.facts().Drift)
+	require.Equal(t, []string{"config spec.api.sans"}, plan.SettingNames(m.facts().Settings))
 	require.Len(t, m.facts().Notices, 1)
 	require.Contains(t, m.facts().Notices[0], "config spec.workerProfiles has changed")
 }
@@ -71,7 +71,7 @@ func TestDynamicConfigSaysWhatNoRestartWouldChange(t *testing.T) {
 func TestFloatingAddressIsNoDrift(t *testing.T) {
 	reply := strings.Replace(fixture(t, "k0s-worker"), "BOUNDARY addresses\n", "BOUNDARY addresses\n2: eth0 inet 10.77.9.9/32 scope global\n", 1)
 	m, _ := observe(t, fmt.Sprintf(workerFile, "privateInterface: eth0"), reply)
-	require.Empty(t, m.facts().Drift)
+	require.Empty(t, plan.SettingNames(m.facts().Settings))
 }
 
 func TestK0sLabelsAreWrittenIntoExecStartAlone(t *testing.T) {

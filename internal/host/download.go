@@ -45,6 +45,8 @@ type Placement struct {
 	dirMode     fs.FileMode
 	// note is the path of a file that records where the download came from.
 	note string
+	// restarts makes the change part of the restart that follows.
+	restarts bool
 }
 
 // Staged returns the place beside a program where its next version waits.
@@ -221,7 +223,7 @@ func (s *Snapshot) receive(ctx context.Context, to Placement, d Download, conten
 		address = curlQuoted(d.From)
 	}
 	_, err := s.Change(ctx, remote.Command{Script: script("receive"), Stdin: content, Vars: Vars{
-		"path": to.Path, "url": address, "want": d.SHA256, "note": to.note, "origin": Digest(d.From),
+		"path": to.Path, "url": address, "want": d.SHA256, "note": to.note, "origin": Digest(d.From), "restarts": Bool(to.restarts),
 		"mode": octal(to.Mode), "new_mode": "644", "dir_mode": octal(cmp.Or(to.dirMode, 0o755)), "user": to.user, "group": to.group,
 	}})
 	return err

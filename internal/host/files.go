@@ -89,11 +89,12 @@ func (s *Snapshot) source(file config.File, version string) (d Download, err err
 }
 
 // Upload puts a declared file on the host, unless the probe found it right. version is for the %v in a URL.
-func (s *Snapshot) Upload(ctx context.Context, file config.File, version string) (changed bool, err error) {
+func (s *Snapshot) Upload(ctx context.Context, upload plan.Upload, version string) (changed bool, err error) {
+	file := upload.File
 	if current, err := s.upToDate(ctx, file, version); current || err != nil {
 		return false, err
 	}
-	to := Placement{Path: file.Dst, Mode: file.Perm, dirMode: file.DirPerm, user: file.User, group: file.Group}
+	to := Placement{Path: file.Dst, Mode: file.Perm, dirMode: file.DirPerm, user: file.User, group: file.Group, restarts: upload.Restarts}
 	from, err := s.source(file, version)
 	switch {
 	case err != nil:

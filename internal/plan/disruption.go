@@ -26,7 +26,14 @@ func (u Upgrade) spec(h *Host) Spec {
 type Restart struct{}
 
 func (Restart) spec(h *Host) Spec {
-	return h.disruption("restart", line(Update, "restart").asking("restarts %s"))
+	spec := h.disruption("restart", line(Update, "restart").asking("restarts %s"))
+	spec.Undoable = true
+	return spec
+}
+
+// RestartUploads returns the files that the host gets with its restart or upgrade.
+func (h *Host) RestartUploads() []Upload {
+	return filter(h.Facts.StaleFiles, func(u Upload) bool { return u.Restarts })
 }
 
 // Uncordon finishes a disruption that was interrupted while the Node was cordoned.
@@ -39,8 +46,8 @@ func (Uncordon) spec(*Host) Spec {
 // disruption is the spec of a step that stops the host's services and starts them with the file's settings.
 func (h *Host) disruption(kind string, text Line) Spec {
 	spec := Spec{Kind: kind, Main: true, Lines: []Line{text}, Starts: true, Essential: true, Disrupts: true}
-	for _, drift := range h.Facts.Drift {
-		spec.Lines = append(spec.Lines, line(Update, "%s", drift))
+	for _, upload := range h.RestartUploads() {
+		spec.Lines = append(spec.Lines, upload.spec(h).Lines...)
 	}
 	for _, setting := range h.Facts.Settings {
 		spec.Lines = append(spec.Lines, setting.line(h))
@@ -105,7 +112,7 @@ func (b *builder) planDisruption(host *Host) {
 		host.hook(phase, "upgrade.before", host.Hooks.Upgrade.Before)
 		host.add(phase, Upgrade{first, b.drain(host)})
 		host.hook(phase, "upgrade.after", host.Hooks.Upgrade.After)
-	case len(host.Facts.Drift)+len(host.Facts.Settings) > 0:
+	case len(host.Facts.Settings)+len(host.RestartUploads()) > 0:
 		host.add(StageHosts, Stage{})
 		host.add(phase, Restart{})
 	case host.Node != nil && host.Node.Annotations[DisruptionKey] != "":

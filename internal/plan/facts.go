@@ -58,9 +58,7 @@ type Facts struct {
 
 	// Down is set if the service isn't running, or didn't come back from a restart.
 	Down bool
-	// Drift names the settings that differ from the file and need a restart.
-	Drift []string
-	// Settings are more of those, with their values.
+	// Settings are those that differ from the file and need a restart.
 	Settings []Setting
 	// StaleFiles are the declared files that differ.
 	StaleFiles []Upload
@@ -84,4 +82,7 @@ func (f *Facts) Known() bool { return f != nil && f.Failure == nil }
 type Upload struct {
 	config.File
 	Op Op
+	// Restarts is set for a file that a restart of the host brings into effect. It is
+	// uploaded only when that host's turn comes, and is put back if the restart is undone.
+	Restarts bool
 }

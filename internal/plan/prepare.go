@@ -17,10 +17,20 @@ func (u Upload) spec(*Host) Spec {
 	return Spec{Kind: "upload", Lines: []Line{line(u.Op, "file %s", u.Dst)}, Unasked: true, Light: true}
 }
 
+// Uploads returns all the files that the host gets.
+func (h *Host) Uploads() []Upload {
+	if Has[Restart](h) || Has[Upgrade](h) {
+		return slices.Concat(Tasks[Upload](h), h.RestartUploads())
+	}
+	return Tasks[Upload](h)
+}
+
 // planUploads uploads the files that differ. After a wipe that is all of them, since it may have deleted any.
 func (b *builder) planUploads(host *Host) {
 	for _, upload := range host.Facts.StaleFiles {
-		host.add(StageHosts, upload)
+		if !upload.Restarts {
+			host.add(StageHosts, upload)
+		}
 	}
 	if !slices.ContainsFunc(Tasks[Clear](host), func(c Clear) bool { return c.Wipe }) {
 		return

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -14,6 +15,8 @@ const (
 	diffContext = 2
 )
 
+var credential = regexp.MustCompile(`(?i)(passw(or)?d|authpass|secret|token|datasource|_key|"values)("|=|:|$)|://[^/\s]*@`)
+
 // Setting is one of a host's settings that differs from the file.
 type Setting struct {
 	Name string
@@ -22,6 +25,17 @@ type Setting struct {
 	// Secret hides both values.
 	Secret bool
 }
+
+// SettingNames returns the settings' names.
+func SettingNames(settings []Setting) (names []string) {
+	for _, setting := range settings {
+		names = append(names, setting.Name)
+	}
+	return names
+}
+
+// LooksSecret reports whether a setting's name or value suggests that it holds a credential.
+func LooksSecret(text string) bool { return credential.MatchString(text) }
 
 // line shows the setting. It hides the old value along with a new one that came from a variable, since both may be secrets.
 func (s Setting) line(h *Host) Line {
@@ -32,6 +46,8 @@ func (s Setting) line(h *Host) Line {
 		return line(Update, "%s: (hidden)", s.Name)
 	case strings.Contains(s.Old+s.New, "\n"):
 		return Line{Op: Update, Text: s.Name, Diff: Diff(s.Old, s.New)}
+	case LooksSecret(s.Name) || LooksSecret(s.Old) || LooksSecret(s.New):
+		return line(Update, "%s: (hidden)", s.Name)
 	}
 	return line(Update, "%s: %s -> %s", s.Name, cmp.Or(s.Old, "(not set)"), cmp.Or(s.New, "(not set)"))
 }

@@ -153,9 +153,9 @@ func planJSON(r Result) *jsonPlan {
 			Steps: convert(h.Steps, stepJSON), Flags: convert(h.Flags, changeJSON), Changes: convert(h.Keys, changeJSON),
 		}
 		if h.Facts.Known() {
-			host.Drift = h.Facts.Drift
+			host.Drift = plan.SettingNames(h.Facts.Settings)
 		}
-		for _, file := range plan.Tasks[plan.Upload](h) {
+		for _, file := range h.Uploads() {
 			host.Files = append(host.Files, file.Dst)
 		}
 		return host

@@ -35,7 +35,7 @@ func TestControlCharactersNeverReachTheTerminal(t *testing.T) {
 	const hostile = "a\x1b]0;title\a\r\u009b\u202e\x9bz"
 	p := &plan.Plan{
 		Hosts: []*plan.Host{{
-			Host: &config.Host{Name: hostile}, Facts: &plan.Facts{Version: hostile, Drift: []string{hostile}},
+			Host: &config.Host{Name: hostile}, Facts: &plan.Facts{Version: hostile, Settings: []plan.Setting{{Name: hostile, Old: hostile}}},
 			Steps: []plan.Step{{Spec: plan.Spec{Kind: "upgrade", Main: true, Lines: []plan.Line{{Op: plan.Update, Text: hostile}}}}},
 		}},
 		Notices:  []plan.Notice{{Subject: hostile, Message: hostile}},

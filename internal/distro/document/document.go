@@ -2,6 +2,7 @@
 package document
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/nodectl/nodectl/config"
+	"github.com/nodectl/nodectl/internal/plan"
 )
 
 // Parse reads a YAML document. It returns nil if the text is not one.
@@ -114,20 +116,29 @@ func Texts(doc config.Document, path ...string) []string {
 	return items
 }
 
-// Differences names the paths at which two documents differ. It leaves out the values, which may be secret.
-func Differences(prefix string, a, b config.Document) []string {
+// Show returns a value on one line, for a plan. It is empty for nil.
+func Show(value any) string {
+	if text, isText := value.(string); isText && text != "" || value == nil {
+		return text
+	}
+	text, _ := json.Marshal(value) // As in Render.
+	return string(text)
+}
+
+// Differences returns the settings in which two documents differ.
+func Differences(prefix string, a, b config.Document) []plan.Setting {
 	keys := slices.Concat(slices.Collect(maps.Keys(a)), slices.Collect(maps.Keys(b)))
 	slices.Sort(keys)
-	var paths []string
+	var settings []plan.Setting
 	for _, key := range slices.Compact(keys) {
 		x, xIsSection := a[key].(config.Document)
 		y, yIsSection := b[key].(config.Document)
 		switch {
 		case (xIsSection || a[key] == nil) && (yIsSection || b[key] == nil):
-			paths = append(paths, Differences(prefix+key+".", x, y)...)
+			settings = append(settings, Differences(prefix+key+".", x, y)...)
 		case Render(config.Document{key: a[key]}) != Render(config.Document{key: b[key]}):
-			paths = append(paths, prefix+key)
+			settings = append(settings, plan.Setting{Name: prefix + key, Old: Show(a[key]), New: Show(b[key])})
 		}
 	}
-	return paths
+	return settings
 }

@@ -24,7 +24,7 @@ func runsEtcd(doc config.Document, role config.Role) bool {
 
 // configDrift names the settings in which the host's config differs from the file's, apart from generated ones.
 // With dynamicConfig, k0s reads most settings from the cluster. Those are in clusterWide, because a restart doesn't apply them.
-func (k *k0s) configDrift() (drift, clusterWide []string) {
+func (k *k0s) configDrift() (drift, clusterWide []plan.Setting) {
 	if len(k.Cluster.K0s.Config) == 0 {
 		return nil, nil
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/nodectl/nodectl/internal/argv"
 	"github.com/nodectl/nodectl/internal/distro"
 	"github.com/nodectl/nodectl/internal/host"
+	"github.com/nodectl/nodectl/internal/plan"
 	"github.com/nodectl/nodectl/internal/systemd"
 )
 
@@ -92,7 +93,7 @@ func (k *k0s) declared(guessedAddress string) argv.Flags {
 }
 
 // flagDrift names the flags that differ from the file. It ignores the kubelet's name, which is fixed in its certificate.
-func (k *k0s) flagDrift(installed argv.Flags) []string {
+func (k *k0s) flagDrift(installed argv.Flags) []plan.Setting {
 	declared := k.declared("")
 	drift := distro.DifferingFlags(installed, declared.Without(argv.KubeletExtraArgs, k0sLogging, tokenFile))
 	// k0s writes the level of every component, also of those that the file doesn't name.
@@ -100,10 +101,23 @@ func (k *k0s) flagDrift(installed argv.Flags) []string {
 	if slices.ContainsFunc(distro.Items(declared.Values(k0sLogging)), func(level string) bool { return !slices.Contains(levels, level) }) {
 		drift = append(drift, k0sLogging)
 	}
-	for _, name := range distro.DifferingFlags(nested(installed), nested(declared).Without(distro.HostnameOverride)) {
-		drift = append(drift, nestedPrefix+name)
+	dropped, droppedNested := k.droppedFlags()
+	kubelet := distro.DifferingFlags(nested(installed), nested(declared).Without(distro.HostnameOverride))
+	return slices.Concat(
+		distro.FlagSettings("", append(drift, dropped...), installed, declared),
+		distro.FlagSettings(nestedPrefix, append(kubelet, droppedNested...), nested(installed), nested(declared)))
+}
+
+// droppedFlags names k0s's flags and the kubelet's that nodectl wrote and the file no longer has.
+func (k *k0s) droppedFlags() (own, kubelet []string) {
+	for _, name := range k.DroppedFlags(k.changeable()) {
+		if inner, isNested := strings.CutPrefix(name, nestedPrefix); isNested {
+			kubelet = append(kubelet, inner)
+		} else {
+			own = append(own, name)
+		}
 	}
-	return append(drift, k.DroppedFlags(k.changeable())...)
+	return own, kubelet
 }
 
 // changeable names the declared flags that can later be removed.
@@ -121,17 +135,10 @@ func (k *k0s) declaredEdits() []string {
 	if len(k.flagDrift(k.installed())) == 0 {
 		return nil
 	}
-	dropped, droppedNested := []string{argv.KubeletExtraArgs}, []string{}
-	for _, name := range k.DroppedFlags(k.changeable()) {
-		if inner, isNested := strings.CutPrefix(name, nestedPrefix); isNested {
-			droppedNested = append(droppedNested, inner)
-		} else {
-			dropped = append(dropped, name)
-		}
-	}
+	dropped, droppedNested := k.droppedFlags()
 	words, declared := k.service.ExecStart(), literal(k.declared(""))
 	kubelet := distro.ReplaceFlags(nested(argv.Parse(words)), droppedNested, nested(declared).Without(distro.HostnameOverride))
-	words = distro.ReplaceFlags(words, dropped, append(declared.Without(argv.KubeletExtraArgs), nest(kubelet)...))
+	words = distro.ReplaceFlags(words, append(dropped, argv.KubeletExtraArgs), append(declared.Without(argv.KubeletExtraArgs), nest(kubelet)...))
 	return slices.Concat(host.Edits(k.service.Service, k.service.WithExecStart(words)), k.NoteFlags(k.changeable()))
 }
 

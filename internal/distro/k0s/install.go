@@ -157,6 +157,10 @@ func (k *k0s) Restart(ctx context.Context, job distro.Job) (time.Time, error) {
 	return host.ParseTime(k.Change(ctx, k.command("restart", vars, k.declaredEdits()...)))
 }
 
+func (k *k0s) Undo(ctx context.Context) (time.Time, error) {
+	return host.ParseUndo(k.Change(ctx, k.command("undo", nil)))
+}
+
 // Settled returns nil, because k0s starts its whole control plane before it serves.
 func (k *k0s) Settled(context.Context) error { return nil }
 

@@ -130,12 +130,12 @@ func (k *k0s) inspectSettings(installed argv.Flags) {
 	facts := k.Facts
 	k.InspectService(k.service)
 	k.CheckRole(k.installedRole())
-	facts.Drift = append(facts.Drift, k.flagDrift(installed)...)
+	facts.Settings = append(facts.Settings, k.flagDrift(installed)...)
 	if k.role() == "controller" {
 		drift, clusterWide := k.configDrift()
-		facts.Drift = append(facts.Drift, drift...)
-		for _, path := range clusterWide {
-			facts.Notices = append(facts.Notices, "config "+path+" has changed, but with dynamicConfig k0s takes it from the cluster: use k0s config edit")
+		facts.Settings = append(facts.Settings, drift...)
+		for _, setting := range clusterWide {
+			facts.Notices = append(facts.Notices, "config "+setting.Name+" has changed, but with dynamicConfig k0s takes it from the cluster: use k0s config edit")
 		}
 	}
 	switch {

@@ -147,7 +147,7 @@ func (k *kubeadm) inspect() {
 	case !k.Role.IsController():
 		k.CheckRole(config.Controller)
 	}
-	facts.Drift = append(facts.Drift, k.flagDrift()...)
+	facts.Settings = append(facts.Settings, k.flagDrift()...)
 	if digest := r["kubeadm-digest"]; digest != "" && digest != configDigest(spec) {
 		facts.Notices = append(facts.Notices,
 			"spec.kubeadm.config or endpoint has changed since this controller was installed, and kubeadm reads them only then")
@@ -175,8 +175,9 @@ func (k *kubeadm) declared() argv.Flags {
 // changeable returns the declared flags without the kubelet's name, which is fixed in its certificate.
 func (k *kubeadm) changeable() argv.Flags { return k.declared().Without(distro.HostnameOverride) }
 
-func (k *kubeadm) flagDrift() []string {
-	return slices.Concat(distro.DifferingFlags(argv.Parse(k.kubelet.Command()), k.changeable()), k.DroppedFlags(distro.FlagNames(k.changeable())))
+func (k *kubeadm) flagDrift() []plan.Setting {
+	have, want := argv.Parse(k.kubelet.Command()), k.changeable()
+	return distro.FlagSettings("", slices.Concat(distro.DifferingFlags(have, want), k.DroppedFlags(distro.FlagNames(want))), have, want)
 }
 
 // bin returns the kubelet's directory, where kubeadm and kubectl go too.

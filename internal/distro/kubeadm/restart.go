@@ -30,10 +30,10 @@ func (k *kubeadm) Restart(ctx context.Context, job distro.Job) (time.Time, error
 		}
 		changed = slices.Concat(host.Edits(k.kubelet.Service, service), k.NoteFlags(names))
 	}
-	verb := ""
+	var verb, version string
 	switch {
 	case job.First:
-		verb = "apply"
+		verb, version = "apply", job.Version
 	case job.Version != "":
 		verb = "node"
 	}
@@ -46,9 +46,13 @@ func (k *kubeadm) Restart(ctx context.Context, job distro.Job) (time.Time, error
 		kubeconfig = "/etc/kubernetes/admin.conf"
 	}
 	return host.ParseTime(k.Change(ctx, k.command("restart", host.Vars{
-		"verb": verb, "version": job.Version, "config": upgradeConfig, "kubeconfig": kubeconfig,
+		"verb": verb, "version": version, "config": upgradeConfig, "kubeconfig": kubeconfig, "parts": "",
 		"new_environment": host.Bool(k.newEnvironment()), "environment": k.EnvironmentText(),
 	}, changed...)))
+}
+
+func (k *kubeadm) Undo(ctx context.Context) (time.Time, error) {
+	return host.ParseUndo(k.Change(ctx, k.command("undo", host.Vars{})))
 }
 
 // upgradeConfig returns the config for `kubeadm upgrade VERB`, or nothing if it needs none.

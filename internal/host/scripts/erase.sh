@@ -55,4 +55,4 @@ erase_data() {
 }
 
 # forget_service: deletes the notes about a wiped service. The notes about files stay, because the files do.
-forget_service() { rm -f /var/lib/nodectl/flags /var/lib/nodectl/restarting; }
+forget_service() { rm -rf /var/lib/nodectl/flags /var/lib/nodectl/restarting /var/lib/nodectl/undo; }

@@ -16,8 +16,17 @@ start_draft() {
 	rm -f -- "$draft"
 }
 
+# journaled PATH COMMAND...: runs a command that changes a file. During a restart, the old file goes into the journal first.
+journaling=
+journaled() {
+	[ -z "$journaling" ] || save "$1" || return
+	shift
+	"$@" && { [ -z "$journaling" ] || touch /var/lib/nodectl/undo/paths; }
+}
+
 # commit: replaces the target with the draft, atomically.
-commit() { sync -- "$draft" && mv -fT -- "$draft" "$target"; }
+commit() { sync -- "$draft" && journaled "$target" mv -fT -- "$draft" "$target"; }
+remove() { [ ! -e "$1" ] || journaled "$1" rm -- "$1"; }
 discard() { rm -f -- "$draft"; fail "$*"; }
 
 # put PATH MODE TEXT: replaces a file. One that exists keeps its owner, mode and context.
@@ -73,7 +82,7 @@ packages() {
 # set_environment UNIT TEXT: writes the drop-in that holds the file's environment, or with no text removes it.
 set_environment() {
 	set -- "/etc/systemd/system/$1.d/nodectl-environment.conf" "$2"
-	if [ -n "$2" ]; then put "$1" 600 "$2"; elif [ -e "$1" ]; then rm "$1"; fi
+	if [ -n "$2" ]; then put "$1" 600 "$2"; else remove "$1"; fi
 }
 
 fail_with_log() { fail "$2; $(log_tail "$1")"; }

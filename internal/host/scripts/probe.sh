@@ -14,3 +14,4 @@ line machine-id /var/lib/dbus/machine-id
 line machine-id /etc/machine-id
 if [ -d /run/systemd/system ]; then say systemd yes; fi
 mark restarting /var/lib/nodectl/restarting
+file replaced /var/lib/nodectl/undo/paths

@@ -1,7 +1,7 @@
 # Puts a file in place from a URL, or else from stdin, if it has the right digest.
 # An existing file keeps its mode, user and group where those variables are empty. A new file's mode is new_mode.
-. change.sh
-: "${path?}" "${url?}" "${want?}" "${mode?}" "${new_mode?}" "${dir_mode?}" "${user?}" "${group?}" "${note?}" "${origin?}"
+. journal.sh
+: "${path?}" "${url?}" "${want?}" "${mode?}" "${new_mode?}" "${dir_mode?}" "${user?}" "${group?}" "${note?}" "${origin?}" "${restarts?}"
 start_draft "$path"
 [ -d "${target%/*}" ] || install -d -m "$dir_mode" ${user:+-o "$user"} ${group:+-g "$group"} -- "${target%/*}"
 install -m 600 /dev/null "$draft"
@@ -18,5 +18,6 @@ set_attributes() {
 	[ -z "$user$group" ] || chown -- "$user${group:+:$group}" "$draft" || return
 	chmod "${mode:-$new_mode}" "$draft"
 }
+[ -z "$restarts" ] || open_journal ''
 { set_attributes && commit; } || discard "can't write $path"
 [ -z "$note" ] || put "$note" 600 "$origin $got"

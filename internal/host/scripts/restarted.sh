@@ -1,3 +1,3 @@
-# Removes the note that would make the next run restart the host again.
+# Removes the journal, and then the note that would make the next run restart the host again.
 . change.sh
-rm -f /var/lib/nodectl/restarting
+rm -rf /var/lib/nodectl/undo /var/lib/nodectl/restarting
