@@ -75,5 +75,5 @@ func (r *run) admit(ctx context.Context, h *plan.Host, planner plan.Planner) err
 	if _, err := api.Converge(ctx, n); err != nil {
 		return err
 	}
-	return host.EditFlags(ctx, plan.FlagChanges(host.Flags(), n))
+	return host.EditFlags(ctx, plan.AdmissionFlags(host.Flags(), n))
 }

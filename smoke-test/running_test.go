@@ -85,6 +85,7 @@ func (r running) scenarios() {
 	r.run("install reaches the next registration", running.install)
 	r.run("a second apply changes nothing", running.secondApply)
 	r.run("install is checked offline", running.offline)
+	r.run("dropped install keys are pruned", running.pruneInstall)
 	r.run("a changed zone survives a restart", running.zone)
 }
 

@@ -55,7 +55,8 @@ type Host interface {
 	Unit() string
 
 	// WriteFlags sets the labels and taints that the kubelet registers with. It restarts nothing.
-	WriteFlags(ctx context.Context, flags map[config.Key]string) error
+	// note is one more edit, which the same command makes last.
+	WriteFlags(ctx context.Context, flags map[config.Key]string, note []string) error
 	// Stage fetches and checks what a job needs, without disturbing what runs.
 	Stage(ctx context.Context, job Job) error
 	// Prepare readies the system for Install. If it changed anything, the host is probed again first.

@@ -136,7 +136,12 @@ func (h *Host) Flags() map[config.Key]string { return maps.Clone(*h.flags.Load()
 func (h *Host) EditFlags(ctx context.Context, changes []plan.Change) error {
 	return h.change(ctx, func(d distro.Host) error {
 		flags := plan.Edited(h.Flags(), changes)
-		err := d.WriteFlags(ctx, flags)
+		var note []string
+		before := h.latest.Load().Facts.InstallNote
+		if after := plan.EditedInstallNote(before, h.fleet.cluster.Name, changes); after != before {
+			note = []string{plan.InstallNotePath, before, after}
+		}
+		err := d.WriteFlags(ctx, flags, note)
 		if err == nil {
 			h.flags.Store(&flags)
 		}

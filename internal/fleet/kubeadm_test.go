@@ -56,8 +56,9 @@ func TestKubeadmFlagsGoToTheAdministratorsFile(t *testing.T) {
 
 	require.NoError(t, m.setFlags(t.Context(), map[config.Key]string{label("kept"): "1", label("new"): "", taint("configured", "NoSchedule"): "", taint("t", "NoExecute"): "1"}))
 	require.Equal(t, map[string]string{
-		kubeadmFlagsFile: "KUBELET_KUBEADM_ARGS=\"--x=1 --hostname-override=other --node-labels=kept=1\"\n",
-		"/own":           "# ours\nKUBELET_EXTRA_ARGS=\"--from-unit=1 --node-labels=new= --register-with-taints=configured:NoSchedule,t=1:NoExecute\"\n",
+		plan.InstallNotePath: `{"nodectl/record":{"version":1,"labels":{"kept":"1","new":""},"taints":{"configured:NoSchedule":"","t:NoExecute":"1"}}}` + "\n",
+		kubeadmFlagsFile:     "KUBELET_KUBEADM_ARGS=\"--x=1 --hostname-override=other --node-labels=kept=1\"\n",
+		"/own":               "# ours\nKUBELET_EXTRA_ARGS=\"--from-unit=1 --node-labels=new= --register-with-taints=configured:NoSchedule,t=1:NoExecute\"\n",
 	}, shell.written())
 }
 

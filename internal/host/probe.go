@@ -45,7 +45,7 @@ func (h *Host) Probe(ctx context.Context, parts []remote.Command) (*Snapshot, er
 		return nil, err
 	}
 	h.rememberGeneration(report["generation"])
-	s := &Snapshot{Host: h, Report: report, Facts: &plan.Facts{MachineID: report["machine-id"], NodeName: report["hostname"]}}
+	s := &Snapshot{Host: h, Report: report, Facts: &plan.Facts{MachineID: report["machine-id"], NodeName: report["hostname"], InstallNote: report["install-keys"]}}
 	switch {
 	case !provisions:
 		return s, nil

@@ -55,6 +55,8 @@ type Facts struct {
 	Flags map[config.Key]string
 	// FlagsErr is why they can't be read or changed.
 	FlagsErr error
+	// InstallNote is the text of [InstallNotePath], which says which file wrote which of the Flags.
+	InstallNote string
 
 	// Down is set if the service isn't running, or didn't come back from a restart.
 	Down bool

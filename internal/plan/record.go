@@ -130,10 +130,14 @@ func (r Record) store(annotations map[string]string, annotation string) {
 		delete(annotations, annotation)
 		return
 	}
+	annotations[annotation] = string(r.text())
+}
+
+func (r Record) text() []byte {
 	byKind := map[config.Kind]map[string]string{config.Label: {}, config.Taint: {}, config.Annotation: {}}
 	for key, value := range r {
 		byKind[key.Kind][key.String()] = value
 	}
 	text, _ := json.Marshal(storedRecord{recordVersion, byKind[config.Label], byKind[config.Taint], byKind[config.Annotation]}) //nolint:errchkjson // strings always encode
-	annotations[annotation] = string(text)
+	return text
 }

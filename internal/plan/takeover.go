@@ -42,6 +42,7 @@ func (b *builder) checkTakeOver() {
 		b.Refuse("", errors.New("--take-over needs metadata.name in the file, because the keys are recorded under that name"))
 	case planner.takeOverKey() == RecordKey(b.cluster.Name):
 		b.Refuse("", fmt.Errorf("--take-over %s is this file's own name: give the name that the file had before", b.TakeOver))
+	case b.all.Any(func(h *Host) bool { return h.notesName(planner.takeOverKey()) }):
 	case b.snapshot.Records.hasOrHad(planner.takeOverKey(), RecordKey(b.cluster.Name)):
 	case !slices.ContainsFunc(b.snapshot.Nodes, hasOrHadRecord):
 		b.Refuse("", fmt.Errorf("--take-over: no Node has a record of %s; nodectl plan lists the names that do have records", b.TakeOver))

@@ -73,7 +73,7 @@ func Keys(node *plan.Node, flags map[config.Key]string, writersOf func(config.Ke
 		row(change.Key).State = "withheld, because the Node may belong to an unmatched host"
 	}
 	for _, leftover := range node.Leftovers {
-		row(leftover.Key).State = "a leftover, which --prune removes"
+		row(leftover.Key).State = strings.TrimSpace("a leftover "+string(leftover.Reason)) + ", which --prune removes"
 	}
 	return convert(slices.SortedFunc(maps.Keys(rows), config.Key.Compare), func(key config.Key) KeyRow { return *rows[key] })
 }

@@ -103,7 +103,11 @@ func (p *page) leftovers(planned *plan.Plan) {
 	var all []leftover
 	for _, node := range planned.Nodes {
 		for _, change := range node.Leftovers {
-			all = append(all, leftover{node.Name, change.Kind.String() + " " + describe(change)})
+			key := change.Kind.String() + " " + describe(change)
+			if change.Reason == plan.InFlags {
+				key = "install " + key
+			}
+			all = append(all, leftover{node.Name, key})
 		}
 	}
 	if len(all) == 0 {

@@ -172,10 +172,10 @@ func (k *k0s) withRegistration(want map[config.Key]string) (systemd.Service, err
 	return service, nil
 }
 
-func (k *k0s) WriteFlags(ctx context.Context, flags map[config.Key]string) error {
+func (k *k0s) WriteFlags(ctx context.Context, flags map[config.Key]string, note []string) error {
 	service, err := k.withRegistration(flags)
 	if err != nil {
 		return err
 	}
-	return k.Edit(ctx, host.Edits(k.service.Service, service), true)
+	return k.Edit(ctx, append(host.Edits(k.service.Service, service), note...), true)
 }

@@ -116,11 +116,11 @@ func (k *kubeadm) withoutKubeadmLabels(want map[config.Key]string) systemd.Servi
 	return k.kubelet.Service
 }
 
-func (k *kubeadm) WriteFlags(ctx context.Context, flags map[config.Key]string) error {
+func (k *kubeadm) WriteFlags(ctx context.Context, flags map[config.Key]string, note []string) error {
 	service, err := k.withRegistration(flags)
 	if err != nil {
 		return err
 	}
 	// systemd reads environment files at each start, so there is nothing to reload.
-	return k.Edit(ctx, host.Edits(k.kubelet.Service, service), false)
+	return k.Edit(ctx, append(host.Edits(k.kubelet.Service, service), note...), false)
 }

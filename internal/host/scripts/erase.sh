@@ -55,4 +55,4 @@ erase_data() {
 }
 
 # forget_service: deletes the notes about a wiped service. The notes about files stay, because the files do.
-forget_service() { rm -rf /var/lib/nodectl/flags /var/lib/nodectl/restarting /var/lib/nodectl/undo; }
+forget_service() { rm -rf /var/lib/nodectl/flags /var/lib/nodectl/install-keys /var/lib/nodectl/restarting /var/lib/nodectl/undo; }

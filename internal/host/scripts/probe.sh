@@ -13,5 +13,6 @@ line hostname /proc/sys/kernel/hostname
 line machine-id /var/lib/dbus/machine-id
 line machine-id /etc/machine-id
 if [ -d /run/systemd/system ]; then say systemd yes; fi
+file install-keys /var/lib/nodectl/install-keys
 mark restarting /var/lib/nodectl/restarting
 file replaced /var/lib/nodectl/undo/paths

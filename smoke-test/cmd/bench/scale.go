@@ -45,6 +45,6 @@ func (b *bench) manifests(ctx context.Context) error {
 		return s.race("nothing to do, 500 manifests", s.rounds,
 			s.run(ctx, "nodectl plan", s.nodectl, "plan", "--detailed-exitcode"),
 			s.run(ctx, "kubectl get", s.kubectl, "get", "-o", "name", "-f", "objects.yaml"),
-			s.run(ctx, "kubectl apply --dry-run=server", s.kubectl, "apply", "--server-side", "--dry-run=server", "-f", "objects.yaml"))
+			s.run(ctx, "kubectl apply --dry-run=server", s.kubectl, "apply", "--server-side", "--force-conflicts", "--dry-run=server", "-f", "objects.yaml"))
 	})
 }
