@@ -15,8 +15,11 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	admission "k8s.io/api/admission/v1"
+	core "k8s.io/api/core/v1"
+	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
 	"github.com/nodectl/nodectl/smoke-test/bed"
@@ -248,6 +251,25 @@ func TestManifestLeftovers(t *testing.T) {
 	require.Equal(t, "keep replaced theirs", names(), "a file with no manifests left still prunes")
 	s.restrict("get", "list")
 	s.settled("--prune")
+}
+
+// On a new cluster, the plan can't see the objects that the distribution is about to make, such as CoreDNS's ConfigMap.
+func TestAnObjectThatAppearsAfterThePlanIsNotPruned(t *testing.T) {
+	s := newServer(t)
+	var made atomic.Bool
+	s.intercept(func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+		if r.Method != http.MethodGet && !made.Swap(true) {
+			_, err := s.Client.CoreV1().ConfigMaps("default").Create(r.Context(), &core.ConfigMap{ObjectMeta: meta.ObjectMeta{Name: "dns"}}, meta.CreateOptions{})
+			assert.NoError(t, err)
+		}
+		server.ServeHTTP(w, r)
+	})
+	for _, data := range []string{"a: b", "a: c"} {
+		s.objects("site", configMap("dns", data))
+		s.ok("apply")
+	}
+	s.objects("site")
+	require.Contains(t, s.ok("apply", "--prune", "--yes").stdout, "configmap/dns  (never pruned, because something else made it)")
 }
 
 func TestALeftoverOfASilentAPIIsUnknown(t *testing.T) {

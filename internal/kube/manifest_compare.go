@@ -21,6 +21,8 @@ const (
 	// maskedKey is the annotation that names the fields whose values came from variables.
 	// A later plan hides their old values, even if the file no longer has the variables.
 	maskedKey = config.OwnPrefix + "masked"
+	// foreignKey is the annotation that marks an object that something else had made before nodectl first applied it.
+	foreignKey = config.OwnPrefix + "foreign"
 )
 
 // compare finds how an object differs from its manifest. It needs no dry run, which RBAC and audit logs count as a write.
@@ -70,8 +72,8 @@ func lacksFields(manifest, previous config.Document, all fieldSet) bool {
 func describe(live *unstructured.Unstructured) plan.LiveObject {
 	annotations := live.GetAnnotations()
 	return plan.LiveObject{
-		UID: string(live.GetUID()), ByNodectl: annotations[digestKey] != "", ByKubectl: kubectlManifest(live) != nil,
-		Masked: strings.Fields(annotations[maskedKey]),
+		UID: string(live.GetUID()), ByNodectl: annotations[digestKey] != "", Masked: strings.Fields(annotations[maskedKey]),
+		Foreign: annotations[foreignKey] != "" || annotations[digestKey] == "" && kubectlManifest(live) == nil,
 	}
 }
 

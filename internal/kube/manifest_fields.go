@@ -51,8 +51,9 @@ func ownership(live *unstructured.Unstructured) (own, all fieldSet, err error) {
 		}
 	}
 	// nodectl's annotations are not part of a manifest.
-	delete(own["f:metadata"]["f:annotations"], "f:"+digestKey)
-	delete(own["f:metadata"]["f:annotations"], "f:"+maskedKey)
+	for _, key := range []string{digestKey, maskedKey, foreignKey} {
+		delete(own["f:metadata"]["f:annotations"], "f:"+key)
+	}
 	if len(own["f:metadata"]["f:annotations"]) == 0 {
 		delete(own["f:metadata"], "f:annotations")
 	}

@@ -96,32 +96,31 @@ func (m *Manifests) apply(ctx context.Context, manifest plan.Manifest) error {
 		return err
 	}
 	return m.do(ctx, func(ctx context.Context) error {
-		if manifest.Op == plan.Update {
-			if err := adoptFields(ctx, resource, object.GetName()); err != nil {
-				return err
-			}
+		// The object may be newer than the plan. On a new cluster, the distribution makes some that manifests then change.
+		live, err := resource.Get(ctx, object.GetName(), metav1.GetOptions{})
+		if err == nil && describe(live).Foreign {
+			err = unstructured.SetNestedField(object.Object, "true", "metadata", "annotations", foreignKey)
 		}
-		_, err := resource.Apply(ctx, object.GetName(), object, metav1.ApplyOptions{FieldManager: fieldManager, Force: true})
+		if err == nil {
+			err = adoptFields(ctx, resource, live)
+		}
+		if err != nil && !apierrors.IsNotFound(err) {
+			return err
+		}
+		_, err = resource.Apply(ctx, object.GetName(), object, metav1.ApplyOptions{FieldManager: fieldManager, Force: true})
 		return err
 	})
 }
 
 // adoptFields stores the result of [adoptedFields], so that the next apply removes the fields that it no longer sets.
-func adoptFields(ctx context.Context, resource dynamic.ResourceInterface, name string) error {
-	live, err := resource.Get(ctx, name, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
-	if err != nil {
-		return err
-	}
+func adoptFields(ctx context.Context, resource dynamic.ResourceInterface, live *unstructured.Unstructured) error {
 	entries, changed, err := adoptedFields(live)
 	if err != nil || !changed {
 		return err
 	}
 	patch, err := json.Marshal(map[string]metav1.ObjectMeta{"metadata": {UID: live.GetUID(), ManagedFields: entries}})
 	if err == nil {
-		_, err = resource.Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: fieldManager})
+		_, err = resource.Patch(ctx, live.GetName(), types.MergePatchType, patch, metav1.PatchOptions{FieldManager: fieldManager})
 	}
 	return err
 }

@@ -12,12 +12,12 @@ import (
 type recordPlanner struct {
 	*builder
 	// own includes old, which is the record that is taken over.
-	own, old map[ObjectRef]RecordedObject
+	own, old map[ObjectRef]bool
 	oldOwner string
 	// shared holds another file that has the object in its record. An object that two files list is pruned by neither.
 	shared map[ObjectRef]string
 	// unnamed is the record of a file with no name. A file that gets a name keeps the objects that it still lists.
-	unnamed       map[ObjectRef]RecordedObject
+	unnamed       map[ObjectRef]bool
 	edit, release RecordEdit
 }
 
@@ -87,7 +87,7 @@ func (b *builder) checkRecords(own ManifestRecord, others []ManifestRecord) bool
 
 // add puts an object into the plan, if it or its record changes.
 func (r *recordPlanner) add(m Manifest) {
-	if _, takenOver := r.old[m.Ref.key()]; takenOver {
+	if r.old[m.Ref.key()] {
 		m = m.recording("taken over from " + RecordOwner(r.oldOwner))
 	}
 	if m.Op != "" {
@@ -106,15 +106,12 @@ func (m Manifest) recording(note string) Manifest {
 // keep records an object that the file lists, unless only others have applied it.
 func (r *recordPlanner) keep(m Manifest) Manifest {
 	key := m.Ref.key()
-	_, recorded := r.own[key]
-	unnamed, wasUnnamed := r.unnamed[key]
-	other := r.shared[key]
+	recorded, other := r.own[key], r.shared[key]
 	if !recorded && other == "" && m.Op == "" && !m.Live.ByNodectl {
 		return m
 	}
-	foreign := !recorded && m.Live.UID != "" && !m.Live.ByNodectl && !m.Live.ByKubectl || unnamed.Foreign || r.foreignTo(other, key)
-	r.edit.Add = append(r.edit.Add, RecordedObject{m.Ref, foreign})
-	if wasUnnamed {
+	r.edit.Add = append(r.edit.Add, m.Ref)
+	if r.unnamed[key] {
 		r.release.Remove = append(r.release.Remove, m.Ref)
 	}
 	if !recorded && other != "" {
@@ -123,27 +120,21 @@ func (r *recordPlanner) keep(m Manifest) Manifest {
 	return m
 }
 
-func (r *recordPlanner) foreignTo(owner string, key ObjectRef) bool {
-	return owner != "" && slices.ContainsFunc(r.snapshot.Records.ByName[ManifestRecordName(owner)].Objects,
-		func(object RecordedObject) bool { return object.Foreign && object.key() == key })
-}
-
 // drop plans an object that has left the file. listed says that the file still has it under another name, as after a change of its API group.
 func (r *recordPlanner) drop(m Manifest, listed, prune bool) Manifest {
 	key := m.Ref.key()
-	_, unnamed := r.unnamed[key]
 	switch {
 	case m.Err != nil:
 		r.failComparison(m)
 	case !m.Live.ByNodectl || listed: // It is gone, or someone has replaced it.
 		r.edit.Remove = append(r.edit.Remove, m.Ref)
-	case r.shared[key] != "" || unnamed:
+	case r.shared[key] != "" || r.unnamed[key]:
 		r.edit.Remove = append(r.edit.Remove, m.Ref)
 		return m.recording("left to " + RecordOwner(cmp.Or(r.shared[key], unnamedRecord)))
 	case m.Ref.is("Namespace", crdKind, "PersistentVolumeClaim", "PersistentVolume", "Node"):
 		m.Note = "never pruned, because data would go with it: delete it by hand"
 		r.LeftoverManifests = append(r.LeftoverManifests, m)
-	case r.own[key].Foreign:
+	case m.Live.Foreign:
 		m.Note = "never pruned, because something else made it"
 		r.LeftoverManifests = append(r.LeftoverManifests, m)
 	case prune:

@@ -10,19 +10,12 @@ import (
 // ManifestRecord lists the objects that one file has applied, in the order in which it applied them. The cluster stores it.
 type ManifestRecord struct {
 	// Owner is the file's [RecordKey].
-	Owner   string           `json:"owner"`
-	Objects []RecordedObject `json:"objects"`
+	Owner   string      `json:"owner"`
+	Objects []ObjectRef `json:"objects"`
 	// TakenOver lists the owners whose records were moved into this one.
 	TakenOver []string `json:"takenOver,omitempty"`
 	// Err is why the record is unreadable.
 	Err error `json:"-"`
-}
-
-// RecordedObject is one entry of a record.
-type RecordedObject struct {
-	ObjectRef
-	// Foreign says that something else had made the object, and the file only set fields in it.
-	Foreign bool `json:"foreign,omitempty"`
 }
 
 // ManifestRecordName returns the name of the ConfigMap that holds an owner's record.
@@ -31,31 +24,28 @@ func ManifestRecordName(owner string) string { return "nodectl-manifests-" + dig
 // RecordEdit is a change to one record.
 type RecordEdit struct {
 	Owner     string
-	Add       []RecordedObject
+	Add       []ObjectRef
 	Remove    []ObjectRef
 	TakenOver []string
 	// Clear removes the whole record.
 	Clear bool
 }
 
-// With returns the record after an edit. Added objects move to the end, and one that was foreign stays so.
+// With returns the record after an edit. Added objects move to the end.
 func (r ManifestRecord) With(edit RecordEdit) ManifestRecord {
 	edited := ManifestRecord{Owner: edit.Owner, Err: r.Err}
 	if edit.Clear {
 		return edited
 	}
 	edited.TakenOver = slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.TakenOver, edit.TakenOver))))
-	objects, foreign, placed := slices.Concat(r.Objects, edit.Add), map[ObjectRef]bool{}, map[ObjectRef]bool{}
-	for _, object := range objects {
-		foreign[object.key()] = foreign[object.key()] || object.Foreign
-	}
+	placed := map[ObjectRef]bool{}
 	for _, ref := range edit.Remove {
 		placed[ref.key()] = true
 	}
-	for _, object := range slices.Backward(objects) {
+	for _, object := range slices.Backward(slices.Concat(r.Objects, edit.Add)) {
 		if key := object.key(); !placed[key] {
 			placed[key] = true
-			edited.Objects = append(edited.Objects, RecordedObject{object.ObjectRef, foreign[key]})
+			edited.Objects = append(edited.Objects, object)
 		}
 	}
 	slices.Reverse(edited.Objects)
@@ -95,7 +85,7 @@ func (r ManifestRecords) Dropped(cluster *config.Cluster, options Options) []Man
 	}
 	var dropped []Manifest
 	for _, object := range own.With(listed).Objects {
-		dropped = append(dropped, Manifest{Ref: object.ObjectRef})
+		dropped = append(dropped, Manifest{Ref: object})
 	}
 	return dropped
 }
@@ -106,11 +96,11 @@ func (r ManifestRecords) hasOrHad(old, owner string) bool {
 	return found || slices.Contains(r.ByName[ManifestRecordName(owner)].TakenOver, old)
 }
 
-// index returns the record's entries by their keys.
-func (r ManifestRecord) index() map[ObjectRef]RecordedObject {
-	index := make(map[ObjectRef]RecordedObject, len(r.Objects))
+// index returns the keys of the record's objects.
+func (r ManifestRecord) index() map[ObjectRef]bool {
+	index := make(map[ObjectRef]bool, len(r.Objects))
 	for _, object := range r.Objects {
-		index[object.key()] = object
+		index[object.key()] = true
 	}
 	return index
 }

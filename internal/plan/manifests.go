@@ -46,8 +46,10 @@ const crdKind = "CustomResourceDefinition.apiextensions.k8s.io"
 type LiveObject struct {
 	// UID is empty if there is no such object.
 	UID string
-	// ByNodectl and ByKubectl say who applied it last, if anyone.
-	ByNodectl, ByKubectl bool
+	// ByNodectl says that nodectl has applied it.
+	ByNodectl bool
+	// Foreign says that neither nodectl nor kubectl apply made it, so a manifest only sets some of its fields.
+	Foreign bool
 	// Masked names the fields whose values came from variables when it was applied.
 	Masked []string
 }
