@@ -124,11 +124,13 @@ type File struct {
 	// SHA256 is the expected digest of a URL's content, or empty.
 	SHA256 string
 	// Dst is the path on the host. A relative one starts at the login user's home.
-	Dst     string
-	Perm    fs.FileMode
-	DirPerm fs.FileMode
-	User    string
-	Group   string
+	Dst string
+	// Perm is the mode. If KeepsMode is set, the entry gave none, and Perm is only for a new file.
+	Perm      fs.FileMode
+	KeepsMode bool
+	DirPerm   fs.FileMode
+	User      string
+	Group     string
 	// Restart names a systemd unit to restart when the file changes, or is empty.
 	Restart string
 }

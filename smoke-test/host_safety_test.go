@@ -61,7 +61,7 @@ func TestKubeadmHostsKeepWhatIsNotNodectls(t *testing.T) {
 	})
 	f.step("an existing file keeps what the entry doesn't give", func() {
 		f.sh(worker, `cd /srv; for name in plain user group; do install -m 600 -o ops -g ops /etc/hostname $name; done`)
-		f.saveWithFiles(`{dst: /srv/plain, data: new, perm: "0640"}, {dst: /srv/user, data: new, user: daemon, perm: "0600"}, {dst: /srv/group, data: new, group: daemon, perm: "0600"}`)
+		f.saveWithFiles(`{dst: /srv/plain, data: new, perm: "0640"}, {dst: /srv/user, data: new, user: daemon}, {dst: /srv/group, data: new, group: daemon}`)
 		f.ok("apply")
 		require.Equal(f.t, "640 ops:ops\n600 daemon:ops\n600 ops:daemon\nnewnewnew", f.sh(worker, "cd /srv; stat -c '%a %U:%G' plain user group; cat plain user group"))
 		f.settled()

@@ -38,7 +38,7 @@ func filesShape(defs definitions) shape[[]config.File] {
 		set("sha256", "The digest that a URL's content must have.", sha256Digest(), func(f *fileEntry) *string { return &f.SHA256 }),
 		set("dst", "The path on the host, for one file.", line(), func(f *fileEntry) *string { return &f.Dst }),
 		set("dstDir", "The directory on the host.", line(), func(f *fileEntry) *string { return &f.dstDir }),
-		set("perm", "The file's mode, such as 0644. The default is the local file's, though never writable by all, or else 0644.", permission(), func(f *fileEntry) *fs.FileMode { return &f.Perm }),
+		set("perm", "The file's mode, such as 0644. By default an existing file keeps its mode, and a new one gets the local file's, though never writable by all, or else 0644.", permission(), func(f *fileEntry) *fs.FileMode { return &f.Perm }),
 		set("dirPerm", "The mode of directories that are created. The default is 0755.", permission(), func(f *fileEntry) *fs.FileMode { return &f.DirPerm }),
 		set("user", "The owner.", owner, func(f *fileEntry) *string { return &f.User }),
 		set("group", "The owning group.", owner, func(f *fileEntry) *string { return &f.Group }),
@@ -133,7 +133,7 @@ func inheritedPerm(local fs.FileMode) fs.FileMode {
 // file returns the File for one source. name and perm are used unless the entry gives its own.
 func (e fileEntry) file(src, name string, perm fs.FileMode) config.File {
 	f := e.File
-	f.DirPerm = cmp.Or(f.DirPerm, 0o755)
+	f.KeepsMode, f.DirPerm = f.Perm == 0, cmp.Or(f.DirPerm, 0o755)
 	f.Src, f.Perm, f.Dst = src, cmp.Or(f.Perm, perm), cmp.Or(f.Dst, name)
 	if !path.IsAbs(f.Dst) && !strings.HasPrefix(f.Dst, "~/") {
 		f.Dst = path.Join(e.dstDir, f.Dst)

@@ -39,8 +39,9 @@ type Program struct {
 // Placement says where on the host a file goes.
 type Placement struct {
 	Path string
-	// Mode, user and group are zero to keep those of an existing file.
-	Mode        fs.FileMode
+	Mode fs.FileMode
+	// keepsMode keeps an existing file's mode. An empty user or group is kept too.
+	keepsMode   bool
 	user, group string
 	dirMode     fs.FileMode
 	// note is the path of a file that records where the download came from.
@@ -224,15 +225,9 @@ func (s *Snapshot) receive(ctx context.Context, to Placement, d Download, conten
 	}
 	_, err := s.Change(ctx, remote.Command{Script: script("receive"), Stdin: content, Vars: Vars{
 		"path": to.Path, "url": address, "want": d.SHA256, "note": to.note, "origin": Digest(d.From), "restarts": Bool(to.restarts),
-		"mode": octal(to.Mode), "new_mode": "644", "dir_mode": octal(cmp.Or(to.dirMode, 0o755)), "user": to.user, "group": to.group,
+		"mode": octal(to.Mode), "keeps_mode": Bool(to.keepsMode), "dir_mode": octal(cmp.Or(to.dirMode, 0o755)), "user": to.user, "group": to.group,
 	}})
 	return err
 }
 
-// octal returns a mode as chmod takes it, or nothing for zero.
-func octal(mode fs.FileMode) string {
-	if mode == 0 {
-		return ""
-	}
-	return fmt.Sprintf("%o", uint32(mode))
-}
+func octal(mode fs.FileMode) string { return fmt.Sprintf("%o", uint32(mode)) }

@@ -55,7 +55,7 @@ func (s *Snapshot) upToDate(ctx context.Context, file config.File, version strin
 	switch {
 	case err != nil || len(stat) < 6:
 		return false, err
-	case file.Perm != 0 && stat[0] != octal(file.Perm),
+	case !file.KeepsMode && stat[0] != octal(file.Perm),
 		file.User != "" && !slices.Contains(stat[1:3], file.User),
 		file.Group != "" && !slices.Contains(stat[3:5], file.Group):
 		return false, nil
@@ -94,7 +94,7 @@ func (s *Snapshot) Upload(ctx context.Context, upload plan.Upload, version strin
 	if current, err := s.upToDate(ctx, file, version); current || err != nil {
 		return false, err
 	}
-	to := Placement{Path: file.Dst, Mode: file.Perm, dirMode: file.DirPerm, user: file.User, group: file.Group, restarts: upload.Restarts}
+	to := Placement{Path: file.Dst, Mode: file.Perm, keepsMode: file.KeepsMode, dirMode: file.DirPerm, user: file.User, group: file.Group, restarts: upload.Restarts}
 	from, err := s.source(file, version)
 	switch {
 	case err != nil:

@@ -1,7 +1,7 @@
 # Puts a file in place from a URL, or else from stdin, if it has the right digest.
-# An existing file keeps its mode, user and group where those variables are empty. A new file's mode is new_mode.
+# An existing file keeps its user and group if those variables are empty, and its mode if keeps_mode is set.
 . journal.sh
-: "${path?}" "${url?}" "${want?}" "${mode?}" "${new_mode?}" "${dir_mode?}" "${user?}" "${group?}" "${note?}" "${origin?}" "${restarts?}"
+: "${path?}" "${url?}" "${want?}" "${mode?}" "${keeps_mode?}" "${dir_mode?}" "${user?}" "${group?}" "${note?}" "${origin?}" "${restarts?}"
 start_draft "$path"
 [ -d "${target%/*}" ] || install -d -m "$dir_mode" ${user:+-o "$user"} ${group:+-g "$group"} -- "${target%/*}"
 install -m 600 /dev/null "$draft"
@@ -12,11 +12,11 @@ got=${got%% *}
 
 set_attributes() {
 	if [ -e "$target" ]; then
-		new_mode=$(stat -c %a -- "$target")
+		[ -z "$keeps_mode" ] || mode=$(stat -c %a -- "$target")
 		cp --attributes-only --preserve=all --no-preserve=timestamps -- "$target" "$draft" || return
 	fi
 	[ -z "$user$group" ] || chown -- "$user${group:+:$group}" "$draft" || return
-	chmod "${mode:-$new_mode}" "$draft"
+	chmod "$mode" "$draft"
 }
 [ -z "$restarts" ] || open_journal ''
 { set_attributes && commit; } || discard "can't write $path"
