@@ -108,7 +108,9 @@ func (m etcdMember) peer() *url.URL {
 func (e Etcd) healthy(ctx context.Context, member etcdMember, reached []Etcd) bool {
 	address := member.peer().Hostname()
 	for _, own := range reached {
-		byName := net.ParseIP(address) == nil && (strings.EqualFold(address, own.Address()) || strings.EqualFold(member.Name, own.Facts.NodeName))
+		// A host's addresses are read only if the file provisions.
+		unlisted := net.ParseIP(address) == nil || own.Facts.Controller && len(own.Facts.Addresses) == 0
+		byName := unlisted && (strings.EqualFold(address, own.Address()) || strings.EqualFold(member.Name, own.Facts.NodeName))
 		if byName || slices.Contains(own.Facts.Addresses, address) {
 			reply, err := callEtcd[struct{ Health string }](ctx, own, own.Access.ClientPair, localEtcd+"/health", "")
 			return err == nil && reply.Health == "true"

@@ -76,3 +76,9 @@ func controlPlanePrograms(ctx context.Context, version string) (dir, etcd string
 	err = g.Wait()
 	return dir, etcd, err
 }
+
+// Etcd returns the path of the etcd program.
+func Etcd(ctx context.Context) (string, error) {
+	_, etcd, err := controlPlanePrograms(ctx, DefaultVersion)
+	return etcd, err
+}

@@ -1,3 +1,3 @@
-# Calls etcd's HTTP API.
+# Calls etcd's HTTP API. Its peer port offers HTTP/2, but answers only HTTP/1.1.
 : "${ca?}" "${pair?}" "${url?}" "${body?}"
-curl -gfsS --noproxy '*' -m 5 --cacert "$ca" --cert "$pair.crt" --key "$pair.key" ${body:+-d "$body"} "$url"
+curl -gfsS --http1.1 --noproxy '*' -m 5 --cacert "$ca" --cert "$pair.crt" --key "$pair.key" ${body:+-d "$body"} "$url"
