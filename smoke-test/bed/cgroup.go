@@ -99,7 +99,23 @@ func (c *cgroups) create(dir string) error {
 	if err := errors.Join(os.WriteFile(path+".new", record, 0o600), os.Rename(path+".new", path)); err != nil {
 		return err
 	}
-	return makeCgroups(c.Parents)
+	if err := makeCgroups(c.Parents); err != nil {
+		return err
+	}
+	return c.weigh()
+}
+
+// weigh gives the hosts together the CPU share of eight processes. By default all of them would get that of one.
+func (c *cgroups) weigh() error {
+	for _, parent := range c.Parents {
+		for name, weight := range map[string]string{"cpu.shares": "8192", "cpu.weight": "800"} {
+			path := filepath.Join(parent, name)
+			if _, err := os.Stat(path); err == nil {
+				return os.WriteFile(path, []byte(weight), 0)
+			}
+		}
+	}
+	return nil
 }
 
 // of returns a host's cgroup in each hierarchy.
