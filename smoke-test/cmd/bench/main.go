@@ -43,7 +43,7 @@ func run() error {
 		k0sctl: os.Getenv("NODECTL_TEST_K0SCTL"), tofu: os.Getenv("NODECTL_TEST_TOFU"),
 	}
 	flag.IntVar(&b.rounds, "rounds", 3, "how often each contender runs")
-	only := flag.String("only", "offline,1000,5000,groups,manifests,pods,ssh,install", "the parts to run")
+	only := flag.String("only", "offline,1000,5000,groups,manifests,pods,exec,ssh,install", "the parts to run")
 	bin := flag.String("bin", "bin", "the directory with nodectl and floor")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -69,6 +69,7 @@ func run() error {
 		{"groups", nil, b.groups},
 		{"manifests", nil, b.manifests},
 		{"pods", nil, b.pods},
+		{"exec", nil, b.exec},
 		{"ssh", bed.HostsUnavailable(), b.overSSH},
 		{"install", errors.Join(bed.HostsUnavailable(), given(b.k0s, bed.K0sVariable)), b.install},
 	} {
