@@ -16,7 +16,7 @@ import (
 )
 
 // TestAnyFleetSurvivesAnyFault runs the planner and the executor over random fleets and files.
-// The first runs have wrong roles, silent hosts, and a failure or a kill at a random change. The last has none of that.
+// The first runs have wrong roles, silent hosts, hosts in maintenance, and a failure or a kill at a random change. The last has none of that.
 func TestAnyFleetSurvivesAnyFault(t *testing.T) {
 	seen := map[string]int{}
 	rapid.Check(t, func(t *rapid.T) {
@@ -93,7 +93,7 @@ func troubledRun(t *rapid.T, w *world, cluster *config.Cluster) {
 	options := plan.Options{Force: chance(t, "force", 3)}
 	for _, host := range cluster.Hosts {
 		m := w.machines[host.Name]
-		m.silent = chance(t, "silent", 8)
+		m.silent, host.Maintenance = chance(t, "silent", 8), chance(t, "in maintenance", 12)
 		// An empty host in a wrong role would just be installed in it.
 		if m.state != plan.Empty && chance(t, "wrong role", 8) {
 			host.Role = map[config.Role]config.Role{config.Worker: config.Controller, config.Controller: config.Worker}[host.Role]
@@ -108,17 +108,7 @@ func troubledRun(t *rapid.T, w *world, cluster *config.Cluster) {
 
 	ctx, kill := context.WithCancel(context.Background())
 	defer kill()
-	left, kills := rapid.IntRange(0, 40).Draw(t, "changes before the fault"), rapid.Bool().Draw(t, "kill")
-	w.fault = func(string) error {
-		switch left--; {
-		case left != -1:
-		case kills:
-			kill() // The change that has begun runs to its end.
-		default:
-			return errInjected
-		}
-		return nil
-	}
+	injectFault(t, w, kill)
 	p := w.plan(cluster, options)
 	// The user says yes to everything, except to a new cluster beside hosts that weren't checked.
 	if !p.Refused && !strings.Contains(fmt.Sprint(p.Consent()), "starts a new cluster") {
@@ -141,6 +131,9 @@ func (w *world) guard(t *rapid.T, p *plan.Plan) {
 	w.check = func(event string) {
 		verb, name, _ := strings.Cut(event, " ")
 		assert.True(t, !hadCluster || w.hasQuorum(), "quorum was lost: %v", w.events)
+		if p.Hosts.Any(func(h *plan.Host) bool { return h.Name == name && h.InMaintenance() }) {
+			assert.NotContains(t, []string{"init", "join", "upgrade", "upgrade-first", "restart"}, verb, "it is in maintenance: %v", w.events)
+		}
 		switch verb {
 		case "init":
 			assert.False(t, hadCluster, "a second cluster was started: %v", w.events)
@@ -181,5 +174,6 @@ func requireConverged(t *rapid.T, w *world, cluster *config.Cluster) {
 		require.Equal(t, "d", node.Labels["c"])
 		require.Empty(t, node.Spec.Taints)
 		require.False(t, node.Spec.Unschedulable)
+		require.NotContains(t, node.Annotations, plan.MaintenanceKey)
 	}
 }

@@ -93,9 +93,11 @@ func TestEachHostRebootsOnceInARound(t *testing.T) {
 				assert.LessOrEqual(t, len(out), max(1, len(names[3:])/2), w.events)
 			}
 			for round := 1; round <= 2; round++ {
-				for open := true; open; {
+				for open, runs := true, 1; open; runs++ {
 					ctx, kill := context.WithCancel(context.Background())
-					injectFault(t, w, kill)
+					if injectFault(t, w, kill); runs > 4 {
+						w.failOn()
+					}
 					p := w.plan(cluster, rebooting(plan.RebootOptions{Run: "upgrade"}))
 					require.Empty(t, p.Failures, w.events)
 					w.execute(ctx, p)
@@ -116,7 +118,7 @@ func TestEachHostRebootsOnceInARound(t *testing.T) {
 
 // injectFault fails a random change, or kills the run there.
 func injectFault(t *rapid.T, w *world, kill func()) {
-	left, kills := 40-rapid.IntRange(0, 40).Draw(t, "changes before the fault"), rapid.Bool().Draw(t, "kill")
+	left, kills := rapid.IntRange(0, 40).Draw(t, "changes before the fault"), rapid.Bool().Draw(t, "kill")
 	w.fault = func(string) error {
 		switch left--; {
 		case left != -1:

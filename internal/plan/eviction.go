@@ -34,7 +34,7 @@ func (p *Plan) Drained() (names []string) {
 // DrainAssessor works out what a plan's drains do, from budgets and then pods that it is given one by one.
 type DrainAssessor struct {
 	plan     *Plan
-	drained  []string
+	drained  map[string]bool
 	selector labels.Selector
 	// budgets are kept by namespace and then by name.
 	budgets map[string]map[string]budget
@@ -51,7 +51,11 @@ type budget struct {
 // NewDrainAssessor assesses the drains of a plan.
 func NewDrainAssessor(p *Plan) *DrainAssessor {
 	selector, _ := labels.Parse(p.cluster.Options.Drain.PodSelector) // The loader has checked it.
-	return &DrainAssessor{plan: p, drained: p.Drained(), selector: selector, budgets: map[string]map[string]budget{}, obstacles: map[string]error{}}
+	drained := map[string]bool{}
+	for _, name := range p.Drained() {
+		drained[name] = true
+	}
+	return &DrainAssessor{plan: p, drained: drained, selector: selector, budgets: map[string]map[string]budget{}, obstacles: map[string]error{}}
 }
 
 // Budget notes a PodDisruptionBudget. One with a malformed selector covers no pod, as in the API server.
@@ -66,7 +70,7 @@ func (a *DrainAssessor) Budget(pdb *policyv1.PodDisruptionBudget) {
 
 // Pod assesses one pod.
 func (a *DrainAssessor) Pod(pod *corev1.Pod) {
-	if !running(pod) || !slices.Contains(a.drained, pod.Spec.NodeName) || !a.selector.Matches(labels.Set(pod.Labels)) {
+	if !running(pod) || !a.drained[pod.Spec.NodeName] || !a.selector.Matches(labels.Set(pod.Labels)) {
 		return
 	}
 	options, name, owner := a.plan.cluster.Options.Drain, pod.Namespace+"/"+pod.Name, metav1.GetControllerOfNoCopy(pod)

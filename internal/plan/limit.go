@@ -41,7 +41,7 @@ func (l Limit) NeedsNodes(cluster *config.Cluster) bool {
 		case strings.Contains(pattern, "="),
 			slices.ContainsFunc(cluster.Groups, func(g *config.Group) bool { return g.Selects() && matchesName(pattern, g.Name) }):
 			return true
-		case slices.Contains(declaredNames(cluster), pattern):
+		case declares(cluster, pattern):
 			return false
 		case isRole(pattern):
 			return !all(func(h *config.Host) bool { return h.Role != "" })
@@ -68,7 +68,7 @@ type scope struct {
 func (l Limit) scope(cluster *config.Cluster, nodes []*corev1.Node) scope {
 	return scope{l, cluster, filter(l, func(pattern string) bool {
 		word := strings.TrimPrefix(pattern, "!")
-		return isRole(word) && !matchesName(word, declaredNames(cluster)...) &&
+		return isRole(word) && !declares(cluster, word) &&
 			!slices.ContainsFunc(nodes, func(node *corev1.Node) bool { return node != nil && node.Name == word })
 	})}
 }
@@ -120,14 +120,12 @@ func (s scope) labelValues(host *config.Host, node *corev1.Node, name string) (v
 	return values
 }
 
-func declaredNames(cluster *config.Cluster) (names []string) {
-	for _, group := range cluster.Groups {
-		names = append(names, group.Name)
-	}
-	for _, host := range cluster.Hosts {
-		names = append(names, host.Name, host.Address())
-	}
-	return names
+// declares reports whether a group or a host of the file has exactly this name.
+func declares(cluster *config.Cluster, name string) bool {
+	return slices.ContainsFunc(cluster.Groups, func(g *config.Group) bool { return strings.EqualFold(g.Name, name) }) ||
+		slices.ContainsFunc(cluster.Hosts, func(h *config.Host) bool {
+			return strings.EqualFold(h.Name, name) || strings.EqualFold(h.Address(), name)
+		})
 }
 
 func matchesName(pattern string, names ...string) bool {
@@ -180,6 +178,11 @@ func Select(cluster *config.Cluster, snapshot Snapshot, limit Limit) *Plan {
 	if b.Failures = nil; snapshot.NodesErr != nil {
 		b.Refuse("", fmt.Errorf("this --limit depends on the Nodes, which couldn't be read (name the hosts as the file does): %w", snapshot.NodesErr))
 		return &b.Plan
+	}
+	if Limit(filter(limit, excludes)).NeedsNodes(cluster) {
+		for _, host := range b.Hosts.Where(func(h *Host) bool { return b.unmatched[h] != nil && !h.Facts.Known() && !h.Reset && !b.nodeless(h) }) {
+			b.Refuse(HostSubject(host.Host), fmt.Errorf("--limit may exclude its Node, but %w", b.unmatched[host]))
+		}
 	}
 	b.checkLimit()
 	return &b.Plan

@@ -54,3 +54,11 @@ func TestANameWinsOverARole(t *testing.T) {
 		require.Equal(t, want, names, file)
 	}
 }
+
+func TestAnExclusionNeverMissesAHostWhoseNodeIsUnknown(t *testing.T) {
+	cluster := load(t, "spec: {hosts: [{ssh: {address: a}}, {ssh: {address: b}}, {ssh: {address: behind-nat}}]}")
+	snapshot := plan.Snapshot{Nodes: []*corev1.Node{node("a"), node("b", "db=1"), node("c", "db=1")}}
+	require.Contains(t, failures(plan.Select(cluster, snapshot, plan.Limit{"!db=1"})), "host behind-nat: plan: --limit may exclude its Node")
+	require.Equal(t, "host a", plan.Select(cluster, snapshot, plan.Limit{"!db=1", "!behind-nat"}).Hosts.String())
+	require.True(t, plan.Select(cluster, observe(cluster, nil), plan.Limit{"!db=1"}).Refused, "the Nodes are unknown")
+}

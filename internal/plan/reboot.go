@@ -88,6 +88,9 @@ func (b *builder) planReboot() {
 		return
 	}
 	b.checkOneCluster()
+	if len(b.Failures) > 0 {
+		b.notice("", "nothing is rebooted until every host passes: if one is still booting, run again when it is up, or else leave it out with --limit '!NAME'")
+	}
 	hosts := b.Hosts.Where(func(h *Host) bool { return !h.Reset && !h.Maintenance })
 	for _, host := range b.Hosts.Where(func(h *Host) bool { return !slices.Contains(hosts, h) }) {
 		b.notice(HostSubject(host.Host), "is not rebooted, because it has maintenance: true or reset: true")

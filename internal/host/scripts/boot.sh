@@ -1,4 +1,6 @@
 # Functions and names for the scripts that deal with reboots.
+# shellcheck disable=SC2034 # The scripts that include this one use them.
+
 # The note has one line: the round, the job's digest, the boot ID from before the reboot, and "open" or "closed".
 reboot_note=/var/lib/nodectl/reboot
 read -r boot_id </proc/sys/kernel/random/boot_id
