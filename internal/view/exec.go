@@ -1,7 +1,6 @@
 package view
 
 import (
-	"fmt"
 	"io"
 	"strings"
 
@@ -35,7 +34,7 @@ func (s Style) outputBlock(o plan.Output) string {
 	out := &page{Style: s}
 	for line := range strings.Lines(o.Text) {
 		columns := convert(strings.Split(strings.TrimRight(line, "\r\n"), "\t"), Clean)
-		fmt.Fprintf(out, "  %s\n", strings.Join(columns, "\t"))
+		out.WriteString("  " + strings.Join(columns, "\t") + "\n")
 	}
 	if *o.ExitCode != 0 {
 		out.linef(red, "  (exit status %d)", *o.ExitCode)
