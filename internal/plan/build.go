@@ -29,11 +29,12 @@ type Options struct {
 // Build plans a run.
 func Build(cluster *config.Cluster, snapshot Snapshot, options Options) *Plan {
 	b := newBuilder(cluster, snapshot, options)
-	if options.Reset {
+	switch {
+	case options.Reset:
 		b.planReset()
-	} else if options.Reboot != nil {
+	case options.Reboot != nil:
 		b.planReboot()
-	} else if !b.planApply() {
+	case !b.planApply():
 		return &b.Plan
 	}
 	b.checkLimit()
