@@ -24,7 +24,9 @@ func (r *run) awaitAPI(ctx context.Context) error {
 // awaitReturn waits until a host that was disrupted does all its work again.
 // --no-wait doesn't skip it, since the next host is disrupted as soon as it returns.
 func (r *run) awaitReturn(ctx context.Context, h *plan.Host) error {
-	if host := r.host(h); h.Role.IsController() && h.Facts.Controller {
+	// A plain restart has seen each part healthy already. The kubelet's own probes would take ten seconds more.
+	plain := plan.Has[plan.Restart](h) && !plan.Has[plan.Upgrade](h) && !h.Facts.Down
+	if host := r.host(h); h.Role.IsController() && h.Facts.Controller && !plain {
 		if err := r.poll(ctx, func() error { return r.showing(h, "its control plane", host.Settled(ctx)) }); err != nil {
 			return fmt.Errorf("%w\n%s", err, host.Log(ctx))
 		}

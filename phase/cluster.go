@@ -19,6 +19,8 @@ type Cluster interface {
 	// Etcd reads the members and their health through these controllers.
 	Etcd(ctx context.Context, through []*config.Host) plan.Etcd
 	Manifests() (Manifests, error)
+	// StoreSettings makes the settings that the cluster keeps in its API match the file.
+	StoreSettings(context.Context) error
 	// AddController lets the API be reached through a controller that has just been installed.
 	AddController(*config.Host) error
 	// DropController stops reaching it through one that is about to leave.

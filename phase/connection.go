@@ -63,6 +63,11 @@ func (c *Connection) Etcd(ctx context.Context, through []*config.Host) plan.Etcd
 // Manifests implements [Cluster].
 func (c *Connection) Manifests() (Manifests, error) { return c.manifests() }
 
+// StoreSettings implements [Cluster].
+func (c *Connection) StoreSettings(ctx context.Context) error {
+	return c.fleet.StoreSettings(ctx, c.Client)
+}
+
 // AddController implements [Cluster]. The first controller of a new cluster also gives the credentials.
 func (c *Connection) AddController(host *config.Host) error {
 	first := len(c.routes.all()) == 0

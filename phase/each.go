@@ -34,8 +34,6 @@ type batch struct {
 	// window is how many are under way at once. The next starts as soon as any ends. Zero is all.
 	window    int
 	onFailure onFailure
-	// alone is how many of the first items go one at a time, whatever the window.
-	alone int
 }
 
 // each does the work for every item, and returns the failures. An interruption is not the failure of any item.
@@ -53,7 +51,7 @@ func each[T any](ctx context.Context, b batch, items []T, subjectOf func(T) stri
 	if b.window > 0 {
 		group.SetLimit(b.window)
 	}
-	for i, item := range items {
+	for _, item := range items {
 		group.Go(func() error {
 			if ctx.Err() != nil || stopped.Load() {
 				return nil
@@ -71,9 +69,6 @@ func each[T any](ctx context.Context, b batch, items []T, subjectOf func(T) stri
 			}
 			return nil
 		})
-		if i < b.alone {
-			_ = group.Wait() // As below.
-		}
 	}
 	_ = group.Wait() // The work's errors are in failures.
 	return failures

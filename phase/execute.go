@@ -114,10 +114,7 @@ func steps(name plan.Phase, waves func(*run, plan.Phase) []plan.Wave, onFailure 
 
 // eachHost also ends the run if a host fails while it has an essential step ahead.
 func (r *run) eachHost(ctx context.Context, window int, onFailure onFailure, hosts plan.Hosts, work func(*plan.Host) error) error {
-	b := r.batch(window, onFailure)
-	// New settings are tried on one host first, so that a bad one reaches no other.
-	b.alone = 1 + slices.IndexFunc(hosts, func(h *plan.Host) bool { return len(r.hosts[h].remaining) > 0 && r.hosts[h].remaining[0].Undoable })
-	failures := each(ctx, b, hosts, hostSubject, func(h *plan.Host) error {
+	failures := each(ctx, r.batch(window, onFailure), hosts, hostSubject, func(h *plan.Host) error {
 		err := work(h)
 		r.hosts[h].failed = err != nil
 		return err

@@ -36,7 +36,9 @@ func (c *Connection) Observe(ctx context.Context) (snapshot plan.Snapshot, err e
 	if c.options.Reboot != nil {
 		snapshot.Boots = c.readBoots(ctx, snapshot.Hosts)
 	} else if c.cluster.Provisions() && !c.options.APIOnly && !c.options.Reset {
-		snapshot.Version, err = c.fleet.Version(ctx)
+		if snapshot.Version, err = c.fleet.Version(ctx); snapshot.NodesErr == nil {
+			snapshot.Stored = c.fleet.CompareSettings(ctx, c.Client)
+		}
 	}
 	if c.options.Manifests && err == nil {
 		err = c.observeManifests(ctx, &snapshot)

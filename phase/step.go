@@ -84,6 +84,10 @@ func (r *run) act(ctx context.Context, h *plan.Host, step plan.Step) error {
 		return r.editNode(ctx, h, task.Edit)
 	case plan.EndMaintenance:
 		return r.endMaintenance(ctx, h)
+	case plan.Store:
+		ctx, cancel := r.withTimeout(ctx)
+		defer cancel()
+		return r.cluster.StoreSettings(ctx)
 	case plan.Uncordon:
 		return nil // Every disruption ends with that.
 	case plan.AwaitJoins:

@@ -30,6 +30,7 @@ func workflow() []phase {
 		steps(plan.Initialise, oneByOne, endRun),
 		steps(plan.BeginMaintenance, oneByOne, endRun),
 		steps(plan.RollControllers, oneByOne, endRun),
+		steps(plan.StoreSettings, oneByOne, endRun),
 		{"apply manifests", (*run).applyManifests},
 		steps(plan.JoinControllers, oneByOne, endPhase),
 		steps(plan.RollWorkers, inWindow, endRun),

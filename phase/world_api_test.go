@@ -107,3 +107,7 @@ func (a simAPI) DeleteSystemSecrets(_ context.Context, names []string) error {
 	a.tokens -= len(names)
 	return nil
 }
+
+func (w *world) StoreSettings(ctx context.Context) error {
+	return w.change(ctx, "store cluster", func() {}, nil)
+}

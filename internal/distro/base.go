@@ -18,6 +18,8 @@ type Base struct {
 	*host.Snapshot
 	// Controllers returns the file's controllers that answered and that stay, as they are now.
 	Controllers func() []*host.Snapshot
+	// Stored returns the cluster's stored settings as the run found them, or nil if they are unknown.
+	Stored func() *Stored
 }
 
 // The kinds of install, as the note of an unfinished one names them.
@@ -46,11 +48,15 @@ func (b Base) NoteFlags(declared []string) []string {
 	return nil
 }
 
+// OwnEnvironment returns the variables that nodectl has given a service.
+func OwnEnvironment(service host.Unit) map[string]string {
+	own := slices.DeleteFunc(slices.Clone(service.Units), func(f systemd.File) bool { return path.Base(f.Path) != environmentDropIn })
+	return systemd.Service{Units: own}.Environment()
+}
+
 // EnvironmentDrift returns the declared variables that differ, and those that nodectl wrote and the file no longer has.
 func (b Base) EnvironmentDrift(service host.Unit) []plan.Setting {
-	have := service.Environment()
-	own := systemd.Service{Units: slices.DeleteFunc(slices.Clone(service.Units), func(f systemd.File) bool { return path.Base(f.Path) != environmentDropIn })}
-	names := own.Environment()
+	have, names := service.Environment(), OwnEnvironment(service)
 	maps.Copy(names, b.Environment)
 	var drift []plan.Setting
 	for _, name := range slices.Sorted(maps.Keys(names)) {

@@ -22,6 +22,8 @@ type Distribution interface {
 	Detect(report host.Report) Presence
 	// Inspect fills in the facts of a host that runs the distribution, or will.
 	Inspect(base Base) Host
+	// CompareStored compares the file with the settings that the cluster keeps in its API. There is at least one controller.
+	CompareStored(ctx context.Context, api Objects, controllers []*host.Snapshot) *Stored
 	// DefaultVersion returns the version for these new hosts if neither the file nor the cluster has one.
 	DefaultVersion(ctx context.Context, cluster *config.Cluster, newHosts []*config.Host) (string, error)
 }
@@ -45,6 +47,8 @@ const (
 type Host interface {
 	// InspectProvisioning fills in the facts that only a file for this distribution needs. It may take more sessions.
 	InspectProvisioning(ctx context.Context) error
+	// InspectSettings fills in the facts that depend on the cluster's stored settings. It may take more sessions.
+	InspectSettings(ctx context.Context) error
 	// Version returns the version that the host has or will get, for a file that names none. forNewHosts may be empty.
 	Version(ctx context.Context, forNewHosts string) (string, error)
 	// API returns false for a host that has no admin credentials.

@@ -31,6 +31,9 @@ type Fleet struct {
 	store          *host.Store
 	holder         string
 	defaultVersion memo.Map[string]
+	// stored and observed are the cluster's stored settings and its controllers, as they were before the plan.
+	stored   *distro.Stored
+	observed []*host.Snapshot
 
 	mu    sync.Mutex
 	hosts map[*config.Host]*Host

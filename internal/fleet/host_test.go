@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -94,8 +95,8 @@ func TestDynamicConfigRestartsOnlyForTheHostsNetworkSettings(t *testing.T) {
 	reply := strings.ReplaceAll(fixture(t, "k0s-controller"), "k0s controller ", "k0s controller --enable-dynamic-config=true ")
 	h, _ := observe(t, fmt.Sprintf(controllerFile, "network: {provider: calico, clusterDomain: own.test}", ""), reply)
 	require.Equal(t, []string{"config spec.network.clusterDomain"}, plan.SettingNames(h.facts().Settings))
-	require.Len(t, h.facts().Notices, 1)
-	require.Contains(t, h.facts().Notices[0], "config spec.network.provider")
+	stored := h.fleet.CompareSettings(t.Context(), objects{k0sConfigPath: `{"spec": {"network": {"provider": "custom"}}}`})
+	require.ErrorContains(t, errors.Join(stored.Refused...), "config spec.network.provider: custom -> calico, but that can't change")
 }
 
 func TestFlagEditNeedsNoProbeAfterIt(t *testing.T) {

@@ -60,12 +60,19 @@ func TestK0sDriftIsOnlyWhatDiffersInMeaning(t *testing.T) {
 	}
 }
 
-func TestDynamicConfigSaysWhatNoRestartWouldChange(t *testing.T) {
+func TestDynamicConfigIsComparedWithTheCluster(t *testing.T) {
 	reply := strings.ReplaceAll(fixture(t, "k0s-controller"), "k0s controller ", "k0s controller --enable-dynamic-config=true ")
 	m, _ := observe(t, fmt.Sprintf(controllerFile, customNetwork+", api: {sans: [api.example.com]}, workerProfiles: [{name: small}]", ""), reply)
 	require.Equal(t, []string{"config spec.api.sans"}, plan.SettingNames(m.facts().Settings))
-	require.Len(t, m.facts().Notices, 1)
-	require.Contains(t, m.facts().Notices[0], "config spec.workerProfiles has changed")
+	require.Empty(t, m.facts().Notices)
+
+	api := objects{k0sConfigPath: `{"spec": {"network": {"provider": "custom", "podCIDR": "10.244.0.0/16"}, "telemetry": {"enabled": false}}}`}
+	require.Equal(t, []plan.Setting{{Name: "config spec.workerProfiles", New: `{"name":"small"}`}}, m.fleet.CompareSettings(t.Context(), api).Settings)
+	require.NoError(t, m.fleet.StoreSettings(t.Context(), api))
+	require.Empty(t, m.fleet.CompareSettings(t.Context(), api).Settings)
+
+	m, _ = observe(t, fmt.Sprintf(controllerFile, customNetwork, ""), reply)
+	require.Equal(t, []plan.Setting{{Name: "config spec.workerProfiles", Old: `{"name":"small"}`}}, m.fleet.CompareSettings(t.Context(), api).Settings)
 }
 
 func TestFloatingAddressIsNoDrift(t *testing.T) {

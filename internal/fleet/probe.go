@@ -66,7 +66,7 @@ func (f *Fleet) inspect(s *host.Snapshot) *state {
 		return &state{Snapshot: s}
 	}
 	s.Facts.Distro = distribution.Name()
-	found := &state{s, distribution.Inspect(distro.Base{Snapshot: s, Controllers: f.controllers})}
+	found := &state{s, distribution.Inspect(distro.Base{Snapshot: s, Controllers: f.controllers, Stored: func() *distro.Stored { return f.stored }})}
 	if s.Facts.State != plan.Member {
 		s.Facts.FlagsErr = errors.New("an install on the host didn't finish")
 	}

@@ -64,6 +64,7 @@ func (b *builder) planApply() bool {
 		b.joining = b.Hosts.Where(Has[Admit])
 		b.planEach(b.Hosts.Where(func(h *Host) bool { return h.Reset }), b.planRemoval)
 		b.checkRemovals()
+		b.planStore()
 	}
 	b.planEach(b.Hosts, b.planMaintenanceEnd)
 	b.preflight()

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/nodectl/nodectl/config"
 )
 
@@ -15,7 +17,7 @@ type Upgrade struct {
 }
 
 func (u Upgrade) spec(h *Host) Spec {
-	spec := h.disruption("upgrade", line(Update, "upgrade %s -> %s", h.Running(), h.Version).asking("upgrades %s"))
+	spec := h.disruption("upgrade", line(Update, "upgrade %s -> %s", h.Running(), h.Version).asking("upgrades %s"), func(s Setting) bool { return !s.AfterUpgrade })
 	if spec.Drain = u.drain; u.First {
 		spec.Lines = append(spec.Lines, line("", "go first, and upgrade the cluster's shared parts"))
 	}
@@ -26,7 +28,7 @@ func (u Upgrade) spec(h *Host) Spec {
 type Restart struct{}
 
 func (Restart) spec(h *Host) Spec {
-	spec := h.disruption("restart", line(Update, "restart").asking("restarts %s"))
+	spec := h.disruption("restart", line(Update, "restart").asking("restarts %s"), func(s Setting) bool { return s.AfterUpgrade || !Has[Upgrade](h) })
 	spec.Undoable = true
 	return spec
 }
@@ -44,12 +46,12 @@ func (Uncordon) spec(*Host) Spec {
 }
 
 // disruption is the spec of a step that stops the host's services and starts them with the file's settings.
-func (h *Host) disruption(kind string, text Line) Spec {
+func (h *Host) disruption(kind string, text Line, applies func(Setting) bool) Spec {
 	spec := Spec{Kind: kind, Main: true, Lines: []Line{text}, Starts: true, Essential: true, Disrupts: true}
-	for _, upload := range h.RestartUploads() {
+	for _, upload := range filter(h.RestartUploads(), func(Upload) bool { return !Has[Upgrade](h) }) {
 		spec.Lines = append(spec.Lines, upload.spec(h).Lines...)
 	}
-	for _, setting := range h.Facts.Settings {
+	for _, setting := range filter(h.Facts.Settings, applies) {
 		spec.Lines = append(spec.Lines, setting.line(h))
 	}
 	if h.isController() {
@@ -111,6 +113,10 @@ func (b *builder) planDisruption(host *Host) {
 		b.planStage(host)
 		host.hook(phase, "upgrade.before", host.Hooks.Upgrade.Before)
 		host.add(phase, Upgrade{first, b.drain(host)})
+		// An upgrade gives the host the stored settings, which may be older than those it had.
+		if len(b.snapshot.Stored.Settings) > 0 || slices.ContainsFunc(host.Facts.Settings, func(s Setting) bool { return s.AfterUpgrade }) {
+			host.add(phase, Restart{})
+		}
 		host.hook(phase, "upgrade.after", host.Hooks.Upgrade.After)
 	case len(host.Facts.Settings)+len(host.RestartUploads()) > 0:
 		host.add(StageHosts, Stage{})

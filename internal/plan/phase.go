@@ -14,6 +14,7 @@ const (
 	Initialise
 	BeginMaintenance
 	RollControllers
+	StoreSettings
 	JoinControllers
 	RollWorkers
 	JoinNodes
@@ -39,6 +40,7 @@ func (p Phase) String() string {
 		Initialise:        "initialise",
 		BeginMaintenance:  "begin maintenance",
 		RollControllers:   "roll controllers",
+		StoreSettings:     "store settings",
 		JoinControllers:   "join controllers",
 		RollWorkers:       "roll workers",
 		JoinNodes:         "join Nodes",

@@ -7,6 +7,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/nodectl/nodectl/config"
 )
 
 const (
@@ -24,6 +26,8 @@ type Setting struct {
 	Old, New string
 	// Secret hides both values.
 	Secret bool
+	// AfterUpgrade is set where an upgrade doesn't apply the setting, so that a restart must follow it.
+	AfterUpgrade bool
 }
 
 // SettingNames returns the settings' names.
@@ -37,19 +41,27 @@ func SettingNames(settings []Setting) (names []string) {
 // LooksSecret reports whether a setting's name or value suggests that it holds a credential.
 func LooksSecret(text string) bool { return credential.MatchString(text) }
 
-// line shows the setting. It hides the old value along with a new one that came from a variable, since both may be secrets.
-func (s Setting) line(h *Host) Line {
+// Describe returns the setting with its values, on one line.
+// It hides the old value along with a new one that came from a variable, since both may be secrets.
+func (s Setting) Describe(cluster *config.Cluster) string {
 	switch {
 	case s.Old == "" && s.New == "":
-		return line(Update, "%s", s.Name)
-	case s.Secret || h.cluster.Masks(s.Old) || h.cluster.Masks(s.New):
-		return line(Update, "%s: (hidden)", s.Name)
-	case strings.Contains(s.Old+s.New, "\n"):
-		return Line{Op: Update, Text: s.Name, Diff: Diff(s.Old, s.New)}
-	case LooksSecret(s.Name) || LooksSecret(s.Old) || LooksSecret(s.New):
-		return line(Update, "%s: (hidden)", s.Name)
+		return s.Name
+	case s.hidden(cluster) || LooksSecret(s.Name) || LooksSecret(s.Old) || LooksSecret(s.New):
+		return s.Name + ": (hidden)"
 	}
-	return line(Update, "%s: %s -> %s", s.Name, cmp.Or(s.Old, "(not set)"), cmp.Or(s.New, "(not set)"))
+	return s.Name + ": " + cmp.Or(s.Old, "(not set)") + " -> " + cmp.Or(s.New, "(not set)")
+}
+
+func (s Setting) hidden(cluster *config.Cluster) bool {
+	return s.Secret || cluster.Masks(s.Old) || cluster.Masks(s.New)
+}
+
+func (s Setting) line(h *Host) Line {
+	if strings.Contains(s.Old+s.New, "\n") && !s.hidden(h.cluster) {
+		return Line{Op: Update, Text: s.Name, Diff: Diff(s.Old, s.New)}
+	}
+	return line(Update, "%s", s.Describe(h.cluster))
 }
 
 // Diff returns the lines of a unified diff, each of which starts with "+", "-", " " or "@@".

@@ -25,6 +25,8 @@ type Snapshot struct {
 	Boots map[*config.Host]Boot
 	// Etcd is read only where [NeedsEtcd] says so.
 	Etcd Etcd
+	// Stored is empty unless the file provisions a cluster that is running.
+	Stored Stored
 	// Manifests are the file's, each compared with the cluster.
 	Manifests []Manifest
 	Records   ManifestRecords

@@ -22,18 +22,17 @@ func runsEtcd(doc config.Document, role config.Role) bool {
 	return (storage == "etcd" || storage == "" && role != config.Single) && document.Get(doc, "spec", "storage", "etcd", "externalCluster") == nil
 }
 
-// configDrift names the settings in which the host's config differs from the file's, apart from generated ones.
-// With dynamicConfig, k0s reads most settings from the cluster. Those are in clusterWide, because a restart doesn't apply them.
-func (k *k0s) configDrift() (drift, clusterWide []plan.Setting) {
+// configDrift returns the settings in which the host's config differs from the file's, apart from generated ones.
+// With dynamicConfig, k0s reads most settings from the cluster. Those are compared there.
+func (k *k0s) configDrift() []plan.Setting {
 	if len(k.Cluster.K0s.Config) == 0 {
-		return nil, nil
+		return nil
 	}
 	have, want := specOf(document.Clone(document.Parse(k.Report["k0s-config"]))), specOf(k.configFor(nil, ""))
 	if !distro.IsTrue(k.installed().Value(dynamicConfig)) {
-		return document.Differences("config ", have, want), nil
+		return document.Differences("config ", have, want)
 	}
-	drift = document.Differences("config ", takeNodeSettings(have), takeNodeSettings(want))
-	return drift, document.Differences("", have, want)
+	return document.Differences("config ", takeNodeSettings(have), takeNodeSettings(want))
 }
 
 func specOf(doc config.Document) config.Document { return config.Document{"spec": doc["spec"]} }
@@ -42,7 +41,7 @@ func specOf(doc config.Document) config.Document { return config.Document{"spec"
 func takeNodeSettings(doc config.Document) config.Document {
 	taken := config.Document{}
 	for _, setting := range []string{
-		"api", "storage",
+		"api", "storage", "installConfig",
 		"network.serviceCIDR", "network.clusterDomain", "network.controlPlaneLoadBalancing", "network.primaryAddressFamily",
 		"network.dualStack.enabled", "network.dualStack.IPv6serviceCIDR", // These two set the API server's service range.
 	} {

@@ -48,7 +48,7 @@ func (k *k0s) newConfig() string {
 		return ""
 	}
 	if k.Facts.State == plan.Member {
-		if drift, _ := k.configDrift(); len(drift) == 0 {
+		if len(k.configDrift()) == 0 {
 			return ""
 		}
 	}
@@ -90,9 +90,7 @@ func (k *k0s) installFlags(job distro.Job) argv.Flags {
 	}
 	if k.Role.IsController() {
 		flags = flags.With("--config", k.configPath())
-		if slices.ContainsFunc(k.Controllers(), func(m *host.Snapshot) bool {
-			return distro.IsTrue(argv.Parse(m.Report.Unit(k0sControllerUnit).Command()).Value(dynamicConfig))
-		}) {
+		if slices.ContainsFunc(k.Controllers(), hasDynamicConfig) {
 			flags = flags.With(dynamicConfig, "true")
 		}
 	}
@@ -124,6 +122,7 @@ func (k *k0s) Install(ctx context.Context, job distro.Job) (time.Time, error) {
 	return host.ParseTime(k.Change(ctx, k.command("install", host.Vars{
 		"config": k.newConfig(), "verb": verb, "token_path": tokenPath, "token": token, "backup": backup,
 		"back_up_config": host.Bool(k.overwritesConfig()), "exec_start": execStart, "written": strings.Join(k.changeable(), "\n"),
+		"fields": distro.FieldList(droppableFields(k.Cluster)),
 	}, flags...), token))
 }
 

@@ -132,11 +132,7 @@ func (k *k0s) inspectSettings(installed argv.Flags) {
 	k.CheckRole(k.installedRole())
 	facts.Settings = append(facts.Settings, k.flagDrift(installed)...)
 	if k.role() == "controller" {
-		drift, clusterWide := k.configDrift()
-		facts.Settings = append(facts.Settings, drift...)
-		for _, setting := range clusterWide {
-			facts.Notices = append(facts.Notices, "config "+setting.Name+" has changed, but with dynamicConfig k0s takes it from the cluster: use k0s config edit")
-		}
+		facts.Settings = append(facts.Settings, k.configDrift()...)
 	}
 	switch {
 	case !k.Report.Has("k0s-fingerprint"):
@@ -181,8 +177,7 @@ func (k *k0s) InspectProvisioning(ctx context.Context) (err error) {
 	}
 	k.CheckFlagsFile(flagsFile, len(k.declared("")) > 0, len(k.flagDrift(k.installed())) > 0)
 	if k.Role.IsController() {
-		drift, _ := k.configDrift()
-		k.CheckEditedFile(k.configPath(), "`spec.k0s.config`", len(k.Cluster.K0s.Config) > 0, len(drift) > 0)
+		k.CheckEditedFile(k.configPath(), "`spec.k0s.config`", len(k.Cluster.K0s.Config) > 0, len(k.configDrift()) > 0)
 	}
 	return nil
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/nodectl/nodectl/config"
 	"github.com/nodectl/nodectl/internal/distro"
 	"github.com/nodectl/nodectl/internal/distro/document"
-	"github.com/nodectl/nodectl/internal/host"
 )
 
 // The kinds of kubeadm's documents.
@@ -125,10 +124,4 @@ func conflictingSetting(docs []config.Document) string {
 		return "the kubelet's " + distro.RegisterTaints
 	}
 	return ""
-}
-
-// configDigest returns a digest of the cluster-wide settings that kubeadm reads only at init.
-func configDigest(spec *config.Kubeadm) string {
-	return host.Digest(spec.Endpoint + document.Render(
-		ofKind(spec.Config, clusterConfiguration), ofKind(spec.Config, kubeletConfiguration), ofKind(spec.Config, proxyConfiguration)))
 }

@@ -36,17 +36,18 @@ func (k *kubeadm) Install(ctx context.Context, job distro.Job) (time.Time, error
 
 	vars := host.Vars{"digest": "", "discovery": "", "server": "", "local_server": "https://localhost:" + strconv.Itoa(k.apiPort())}
 	if k.Role.IsController() {
-		vars["digest"] = configDigest(k.Cluster.Kubeadm)
+		vars["digest"] = configDigest(k.Cluster.Kubeadm.Endpoint, k.Cluster.Kubeadm.Config)
 	}
 	var secrets []string
+	kind := initConfiguration
 	if token := job.Token; token != nil {
 		vars["verb"], vars["config"] = distro.Join, k.joinConfig(token)
 		vars["discovery"], vars["server"] = discoveryKubeconfig(token), token.Server
-		secrets = []string{token.Value, token.CertificateKey}
+		secrets, kind = []string{token.Value, token.CertificateKey}, joinConfiguration
 	} else {
 		vars["verb"], vars["config"], vars["server"] = distro.Init, k.initConfig(""), k.endpointURL()
 	}
-	edits := slices.Concat(k.NoteFlags(distro.FlagNames(k.changeable())), host.Edits(before, service))
+	edits := slices.Concat(k.NoteFlags(distro.FlagNames(k.changeable())), k.installNotes(kind), host.Edits(before, service))
 	return host.ParseTime(k.Change(ctx, k.command("install", vars, edits...), secrets...))
 }
 

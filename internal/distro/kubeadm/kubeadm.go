@@ -44,7 +44,12 @@ func (Distribution) Name() string { return "kubeadm" }
 
 // Probe implements [distro.Distribution].
 func (Distribution) Probe(h *host.Host) remote.Command {
-	return remote.Command{Script: host.Script(scripts, "probe"), Vars: host.Vars{"etcd_dir": localEtcdDir(h.Cluster)}}
+	probe := remote.Command{Script: host.Script(scripts, "probe"), Vars: host.Vars{"etcd_dir": localEtcdDir(h.Cluster)}}
+	if spec := h.Cluster.Kubeadm; spec != nil {
+		probe.Script += host.Script(scripts, "probe-settings")
+		probe.Vars["patch_dirs"] = strings.Join(slices.Compact([]string{patchesDir(spec, initConfiguration), patchesDir(spec, joinConfiguration)}), "\n")
+	}
+	return probe
 }
 
 // Detect implements [distro.Distribution].
@@ -148,10 +153,6 @@ func (k *kubeadm) inspect() {
 		k.CheckRole(config.Controller)
 	}
 	facts.Settings = append(facts.Settings, k.flagDrift()...)
-	if digest := r["kubeadm-digest"]; digest != "" && digest != configDigest(spec) {
-		facts.Notices = append(facts.Notices,
-			"spec.kubeadm.config or endpoint has changed since this controller was installed, and kubeadm reads them only then")
-	}
 }
 
 // oldestTag returns the lowest version among the images in these lines of manifests, or nothing.

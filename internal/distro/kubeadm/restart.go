@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"slices"
 	"strconv"
@@ -41,14 +42,23 @@ func (k *kubeadm) Restart(ctx context.Context, job distro.Job) (time.Time, error
 	if err != nil {
 		return time.Time{}, err
 	}
-	kubeconfig := "/etc/kubernetes/kubelet.conf"
+	kubeconfig := kubeletKubeconfig
 	if k.Facts.Controller {
-		kubeconfig = "/etc/kubernetes/admin.conf"
+		kubeconfig = adminKubeconfig
 	}
-	return host.ParseTime(k.Change(ctx, k.command("restart", host.Vars{
-		"verb": verb, "version": version, "config": upgradeConfig, "kubeconfig": kubeconfig, "parts": "",
+	// An upgrade writes the manifests and the kubelet's config from the stored settings. A restart of its own follows it.
+	settings := &reconfiguration{kubeadm: k}
+	if verb == "" {
+		if settings, err = k.reconfiguration(ctx); err != nil {
+			return time.Time{}, err
+		}
+	}
+	vars := settings.vars()
+	maps.Copy(vars, host.Vars{
+		"verb": verb, "version": version, "config": upgradeConfig, "kubeconfig": kubeconfig,
 		"new_environment": host.Bool(k.newEnvironment()), "environment": k.EnvironmentText(),
-	}, changed...)))
+	})
+	return host.ParseTime(k.Change(ctx, k.command("restart", vars, append(changed, settings.edits...)...)))
 }
 
 func (k *kubeadm) Undo(ctx context.Context) (time.Time, error) {
@@ -73,10 +83,7 @@ func (k *kubeadm) upgradeConfig(ctx context.Context, verb string) (string, error
 // installPatches returns the directory of patches that the file names for this host's install, if any.
 // A controller may have been installed by init or by join, so it takes the first of the two that it has.
 func (k *kubeadm) installPatches(ctx context.Context) (string, error) {
-	dirOf := func(kind string) string {
-		return document.Text(ofKind(k.Cluster.Kubeadm.Config, kind), "patches", "directory")
-	}
-	dirs := []string{dirOf(joinConfiguration), dirOf(initConfiguration)}
+	dirs := []string{patchesDir(k.Cluster.Kubeadm, joinConfiguration), patchesDir(k.Cluster.Kubeadm, initConfiguration)}
 	if !k.Facts.Controller || dirs[0] == dirs[1] {
 		return dirs[0], nil
 	}

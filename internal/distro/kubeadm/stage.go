@@ -24,7 +24,7 @@ const (
 
 func (k *kubeadm) Stage(ctx context.Context, job distro.Job) error {
 	if job.Version == "" {
-		return nil
+		return k.checkConfig(ctx)
 	}
 	spec := k.Cluster.Kubeadm
 	program := func(name, versionArgs string) host.Program {
@@ -55,6 +55,9 @@ func (k *kubeadm) checkConfig(ctx context.Context) error {
 	var docs string
 	if k.Facts.State == plan.Member {
 		docs = document.Render(k.optional(upgradeConfiguration)...)
+		if k.Facts.Controller && len(k.optional(clusterConfiguration, kubeletConfiguration, proxyConfiguration)) > 0 {
+			docs += k.initConfig("")
+		}
 	} else {
 		if k.Role.IsController() && len(given) > 0 {
 			docs = k.initConfig("")

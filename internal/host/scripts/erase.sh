@@ -55,4 +55,6 @@ erase_data() {
 }
 
 # forget_service: deletes the notes about a wiped service. The notes about files stay, because the files do.
-forget_service() { rm -rf /var/lib/nodectl/flags /var/lib/nodectl/install-keys /var/lib/nodectl/restarting /var/lib/nodectl/undo; }
+forget_service() {
+	for note in flags install-keys settings installed-settings restarting undo; do rm -rf "/var/lib/nodectl/$note"; done
+}

@@ -4,6 +4,7 @@
 
 if wanted provision; then
 	file written /var/lib/nodectl/flags
+	file installed-settings /var/lib/nodectl/installed-settings
 	section addresses; ip -o addr show scope global || :
 	if [ -e /proc/sys/kernel/arch ]; then line arch /proc/sys/kernel/arch; else section arch; uname -m; fi
 	if ! wanted installed; then

@@ -57,11 +57,13 @@ await_parts() {
 
 # await_part PART: fails with the part's log once it has stopped twice. The kubelet starts it the second time at once.
 await_part() {
-	began=$(date +%s) absent=0
+	began=$(date +%s) absent=0 first_log=
 	until pid=$(part_pid "$1") && [ -n "$pid" ] && part_is_healthy "$1"; do
 		if [ -n "$pid" ]; then absent=0; else absent=$((absent + 1)); fi
-		starts=$(new_logs "$1" | wc -l) waited=$(($(date +%s) - began))
-		if [ "$starts" -lt 2 ] && [ $waited -lt 30 ]; then absent=0; fi
+		# The kubelet soon deletes the log of the first start.
+		log=$(new_logs "$1" | tail -n 1) waited=$(($(date +%s) - began))
+		first_log=${first_log:-$log}
+		if [ "$log" = "$first_log" ] && [ $waited -lt 30 ]; then absent=0; fi
 		[ $absent -lt 8 ] || fail_with_part_log "$1" "$1 doesn't stay up"
 		[ $waited -lt 240 ] || fail_with_part_log "$1" "$1 didn't become healthy in time"
 		sleep 0.2

@@ -1,8 +1,11 @@
 # Upgrades the host, if given a verb, and restarts the kubelet. Prints the time at which the old one was gone.
 . parts.sh
+. reconfigure.sh
 : "${bin?}" "${verb?}" "${version?}" "${config?}" "${kubeconfig?}" "${new_environment?}" "${environment?}" "${parts?}"
 PATH=$bin:$PATH
 begin_restart "$verb"
+set_servers
+make_certificates
 edit "$@"
 
 if [ -n "$verb" ]; then
