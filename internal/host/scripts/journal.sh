@@ -16,7 +16,7 @@ begin_restart() {
 }
 
 open_journal() {
-	put $restart_note 600 ''
+	(put $restart_note 600 '') # In a subshell, because the caller may have a draft of its own.
 	if [ -n "$1" ] || changed_since_journal; then rm -rf $journal; fi
 	[ -z "$1" ] || return 0
 	install -d -m 700 $journal
