@@ -107,9 +107,9 @@ func TestKubeadmSettings(t *testing.T) {
 	const (
 		audit = `extraVolumes: [{name: audit, hostPath: /etc/audit.yaml, mountPath: /etc/audit.yaml, readOnly: true}], ` +
 			`extraArgs: [{name: audit-policy-file, value: /etc/audit.yaml}, {name: audit-log-path, value: "-"}`
-		plain   = "apiServer: {" + audit + "]}"
-		kubelet = "{kind: KubeletConfiguration, readOnlyPort: 0, imageMinimumGCAge: 180s"
+		plain = "apiServer: {" + audit + "]}"
 	)
+	kubelet := "{kind: KubeletConfiguration, readOnlyPort: 0, imageMinimumGCAge: 180s"
 	setDefaults := func(level, more string) {
 		f.options = `  defaults: {files: [{dst: /etc/audit.yaml, data: "apiVersion: audit.k8s.io/v1\nkind: Policy\nrules: [{level: ` + level + `}]"}], ` + more + "}\n"
 		f.save()
@@ -131,8 +131,8 @@ func TestKubeadmSettings(t *testing.T) {
 		f.requireQuietRun(f.hosts...)
 	})
 	f.requiredStep("one controller with no endpoint grows to three", func() {
-		f.hosts = hosts
-		f.configure(bed.Endpoint, plain, kubelet+", podsPerCore: 90}")
+		f.hosts, kubelet = hosts, kubelet+", podsPerCore: 90"
+		f.configure(bed.Endpoint, plain, kubelet+"}")
 		f.ok("apply", "--yes")
 		f.requireWhole()
 		require.ElementsMatch(f.t, addresses(controllers...), f.etcdMembers())
@@ -145,7 +145,7 @@ func TestKubeadmSettings(t *testing.T) {
 		f.sh(first, `sed -i 's/^    - --allow-privileged=true/&\n    - --v=1/' /etc/kubernetes/manifests/kube-apiserver.yaml`)
 		f.configure(bed.Endpoint, `apiServer: {certSANs: [api.example.com], `+audit+`, {name: event-ttl, value: 2h}]}`, kubelet+", maxPods: 50}")
 		plan := f.fails(words("apply"), "restarts 4 hosts").stdout
-		for _, line := range []string{"extraArgs.event-ttl: (not set) -> 2h", "(not set) -> api.example.com", "maxPods: (not set) -> 50", "podsPerCore: 90 -> (not set)"} {
+		for _, line := range []string{"extraArgs.event-ttl: (not set) -> 2h", "(not set) -> api.example.com", "maxPods: (not set) -> 50"} {
 			require.Contains(f.t, plan, line)
 		}
 		require.Regexp(f.t, `- +- --v=1`, plan, "the hand edit that would be lost")
@@ -284,4 +284,31 @@ func TestSettingsWithAnUpgrade(t *testing.T) {
 		require.EqualValues(f.t, 50, f.api().maxPods(h))
 		require.Regexp(f.t, "(?s)event-ttl.*kubernetesVersion: "+bed.DefaultVersion, f.api().stored("kubeadm-config"))
 	})
+}
+
+func TestK0sDynamicConfig(t *testing.T) {
+	takeTurn(t)
+	f := newK0sFleet(t)
+	f.distro = strings.Replace(f.distro, "    config:\n", "    dynamicConfig: true\n    config:\n", 1)
+	h, plain := f.grow("controller")[0], f.distro
+	profiles := func() string {
+		return f.sh(h, "k0s kubectl -n kube-system get clusterconfig k0s -o jsonpath={.spec.workerProfiles}")
+	}
+	f.ok("apply")
+	f.settled()
+	processes := f.processes(h)
+
+	f.distro = strings.Replace(plain, "      spec:\n", "      spec:\n        workerProfiles: [{name: small, values: {maxPods: 20}}]\n", 1)
+	f.save()
+	require.Contains(t, f.fails(words("apply"), "stored settings").stdout, "config spec.workerProfiles: (not set) -> ")
+	f.ok("apply", "--yes")
+	f.settled()
+	require.Contains(t, profiles(), `"maxPods":20`)
+
+	f.distro = plain
+	f.save()
+	f.ok("apply", "--yes")
+	f.settled()
+	require.Empty(t, profiles())
+	require.Equal(t, processes, f.processes(h))
 }
