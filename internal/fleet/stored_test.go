@@ -153,6 +153,17 @@ func TestAManifestsDiffHidesSecrets(t *testing.T) {
 	require.NotContains(t, manifest.Old, "hush")
 }
 
+func TestAVariableHidesOnlyItsValueInAManifestsDiff(t *testing.T) {
+	pod := strings.Replace(apiServerPod, "]}]}", ", --by-hand=1], image: mirror.test/api}]}", 1)
+	h, _, _ := compare(t, kubeadmObjects(), "", "apiserver\n"+pod, "settings\npatches\tkube-apiserver\tgone\n")
+	h.fleet.cluster.Substituted = map[string]bool{"mirror.test": true}
+	h.facts().Settings = nil
+	h.fleet.CompareSettings(t.Context(), kubeadmObjects())
+	manifest := h.facts().Settings[0]
+	require.False(t, h.fleet.cluster.Masks(manifest.Old))
+	require.Subset(t, plan.Diff(manifest.Old, manifest.New), []string{"-    - --by-hand=1", "-    image: (hidden)/api"})
+}
+
 func TestAPartRestartsForAFileThatAnInterruptedRunUploaded(t *testing.T) {
 	pod := strings.Replace(apiServerPod, "2h", "2h, --audit-policy-file=/etc/audit.yaml", 1)
 	h, _, link := compare(t, kubeadmObjects(), "", "apiserver\n"+pod, "restarting\n", "replaced\n/etc/audit.yaml\n")

@@ -1,6 +1,7 @@
 package kubeadm
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -48,6 +49,12 @@ func (r *reconfiguration) comparePart(ctx context.Context, p part) error {
 	}
 	if r.Declares(p.manifestPath()) {
 		return host.EditConflict(p.manifestPath(), "`spec.kubeadm.config`")
+	}
+	// The plan would hide the whole diff, and with it any hand edit, for one value that came from a variable.
+	for _, value := range slices.SortedFunc(maps.Keys(r.Cluster.Substituted), func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) }) {
+		if value != "" {
+			oldText, newText = strings.ReplaceAll(oldText, value, hidden), strings.ReplaceAll(newText, value, hidden)
+		}
 	}
 	r.settings = append(append(r.settings, settings...), plan.Setting{Name: "file " + p.manifestPath(), Old: oldText, New: newText})
 	r.edits, r.parts[p.name] = append(r.edits, p.manifestPath(), manifest, rendered), true

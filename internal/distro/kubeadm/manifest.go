@@ -14,6 +14,9 @@ import (
 	"github.com/nodectl/nodectl/internal/plan"
 )
 
+// What a diff shows in place of a value that may be secret.
+const hidden, hiddenNew = "(hidden)", "(hidden, new)"
+
 func (p part) manifestPath() string { return "/etc/kubernetes/manifests/" + p.name + ".yaml" }
 
 // manifest returns a part's manifest on the host, or nothing.
@@ -102,7 +105,6 @@ func (p part) reads(pod *corev1.Pod, settings config.Document, file string) bool
 // forDiff returns two manifests in one spelling and order, so that they are equal if they mean the same.
 // It hides the values that may be secret, and still shows which of them change.
 func forDiff(cluster *config.Cluster, before, after *corev1.Pod) (oldText, newText string) {
-	const hidden, changed = "(hidden)", "(hidden, new)"
 	oldFlags, newFlags, oldVariables := flagsOf(before), flagsOf(after), variablesOf(before)
 	show := func(pod *corev1.Pod) string {
 		pod = pod.DeepCopy()
@@ -111,11 +113,11 @@ func forDiff(cluster *config.Cluster, before, after *corev1.Pod) (oldText, newTe
 		for i, flag := range container.Command {
 			name, value := argv.Cut(flag)
 			if both := name + "=" + strings.Join(slices.Concat(oldFlags.Values(name), newFlags.Values(name)), " "); cluster.Masks(both) || plan.LooksSecret(both) {
-				container.Command[i] = name + "=" + map[bool]string{true: hidden, false: changed}[slices.Contains(oldFlags.Values(name), value)]
+				container.Command[i] = name + "=" + map[bool]string{true: hidden, false: hiddenNew}[slices.Contains(oldFlags.Values(name), value)]
 			}
 		}
 		for i, variable := range container.Env {
-			container.Env[i].Value = map[bool]string{true: hidden, false: changed}[oldVariables[variable.Name] == variable.Value]
+			container.Env[i].Value = map[bool]string{true: hidden, false: hiddenNew}[oldVariables[variable.Name] == variable.Value]
 		}
 		sortBy(container.Command[min(1, len(container.Command)):], func(flag string) string { name, _ := argv.Cut(flag); return name })
 		sortBy(container.Env, func(v corev1.EnvVar) string { return v.Name })
