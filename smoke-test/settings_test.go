@@ -181,7 +181,7 @@ func TestKubeadmSettings(t *testing.T) {
 		requireUndone := func(message string) {
 			state := func() []string {
 				return slices.Concat(f.pids("kube-apiserver", controllers[1:]...), f.processes(hosts[1:]...), []string{api.stored("kubeadm-config")},
-					f.onEach(hosts, "cat /etc/kubernetes/manifests/* /etc/default/kubelet /etc/audit.yaml 2>/dev/null | cksum"))
+					f.onEach(controllers, "cat /etc/kubernetes/manifests/* /etc/default/kubelet /etc/audit.yaml 2>/dev/null | cksum"))
 			}
 			before, began := state(), time.Now()
 			f.fails(words("apply --yes"), "host "+first.Address+": roll controllers: ", message, "has its old settings again")
@@ -189,6 +189,7 @@ func TestKubeadmSettings(t *testing.T) {
 			require.Equal(f.t, before, state())
 			setDefaults("None", "")
 			f.configure(bed.Endpoint, plain, kubelet+"}")
+			f.ok("apply") // Without --yes it restarts nothing. The worker's copy of the policy, which nothing reads, goes back.
 			f.settled()
 		}
 		f.configure(bed.Endpoint, `apiServer: {`+audit+`, {name: event-tll, value: 2h}]}`, kubelet+"}")

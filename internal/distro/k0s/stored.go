@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/nodectl/nodectl/config"
 	"github.com/nodectl/nodectl/internal/argv"
+	"github.com/nodectl/nodectl/internal/await"
 	"github.com/nodectl/nodectl/internal/distro"
 	"github.com/nodectl/nodectl/internal/distro/document"
 	"github.com/nodectl/nodectl/internal/host"
@@ -43,10 +45,7 @@ func (*Distribution) CompareStored(ctx context.Context, api distro.Objects, cont
 		return s
 	}
 	record, recordErr := distro.ReadObject(ctx, api, distro.RecordPath)
-	have, err := distro.ReadObject(ctx, api, clusterConfigPath)
-	if err == nil && have == nil {
-		err = errors.New("k0s hasn't made its ClusterConfig yet")
-	}
+	have, err := readClusterConfig(ctx, api)
 	if s.Err = errors.Join(recordErr, err); s.Err != nil {
 		return s
 	}
@@ -64,6 +63,21 @@ func (*Distribution) CompareStored(ctx context.Context, api distro.Objects, cont
 	}
 	s.Write = func(ctx context.Context) error { return distro.PatchObject(ctx, api, clusterConfigPath, patch) }
 	return s
+}
+
+// readClusterConfig waits for the object, because a new cluster makes it only some seconds after its API is ready.
+func readClusterConfig(ctx context.Context, api distro.Objects) (config.Document, error) {
+	waiting, cancel := context.WithTimeoutCause(ctx, 30*time.Second, errors.New("k0s hasn't made its ClusterConfig: see the controllers' logs"))
+	defer cancel()
+	for backoff := await.Quick(); ; {
+		object, err := distro.ReadObject(ctx, api, clusterConfigPath)
+		if object != nil || err != nil {
+			return object, err
+		}
+		if err := backoff.Pause(waiting); err != nil {
+			return nil, err
+		}
+	}
 }
 
 // InspectSettings does nothing, because the probe has already compared all that a host keeps.
