@@ -5,6 +5,7 @@ package smoke
 import (
 	"encoding/json"
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -40,9 +41,9 @@ Plan: 5 to add, 1 to change, 2 to delete on 3 Nodes.
 `
 	require.Empty(t, requests(t, s.Audit, func() {
 		r := s.exits(2, "plan", "--detailed-exitcode")
-		require.Equal(t, diff, r.stdout)
+		require.Regexp(t, "^"+regexp.QuoteMeta(diff)+"Plan ID: [0-9a-f]{32}\n$", r.stdout)
 		require.Contains(t, r.stderr, "Cluster: "+s.Config.Host+", from kubectl's defaults (context bed)")
-		require.Equal(t, diff, s.ok("apply", "--dry-run").stdout)
+		require.Equal(t, r.stdout, s.ok("apply", "--dry-run").stdout)
 	}).Writes())
 
 	events := requests(t, s.Audit, func() { require.Equal(t, diff+"Done: changed 3 Nodes.\n", s.ok("apply").stdout) })

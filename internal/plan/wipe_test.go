@@ -19,8 +19,8 @@ type scene struct {
 	options  plan.Options
 }
 
-func newScene(t *testing.T, version string, resets ...int) *scene {
-	cluster := threeAndOne(t, version, resets...)
+func newScene(t *testing.T, version string) *scene {
+	cluster := threeAndOne(t, version)
 	return &scene{Cluster: cluster, snapshot: running(cluster, "v1.33.4")}
 }
 
