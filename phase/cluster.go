@@ -32,6 +32,7 @@ type Host interface {
 	Lock(context.Context) error
 	Hook(ctx context.Context, point string, commands []string) (output string, err error)
 	Upload(context.Context, plan.Upload) error
+	LoadImages(context.Context) error
 	Flags() map[config.Key]string
 	EditFlags(context.Context, []plan.Change) error
 

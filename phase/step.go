@@ -57,6 +57,8 @@ func (r *run) act(ctx context.Context, h *plan.Host, step plan.Step) error {
 		return r.host(h).EditFlags(ctx, h.Flags)
 	case plan.Upload:
 		return r.host(h).Upload(ctx, task)
+	case plan.LoadImages:
+		return r.host(h).LoadImages(ctx)
 	case plan.Stage:
 		return r.host(h).Stage(ctx, distro.Job{Version: h.Version})
 	case plan.Clear:
@@ -72,7 +74,7 @@ func (r *run) act(ctx context.Context, h *plan.Host, step plan.Step) error {
 	case plan.Upgrade:
 		return r.restart(ctx, h, distro.Job{Version: h.Version, First: task.First})
 	case plan.Restart:
-		return r.restart(ctx, h, distro.Job{})
+		return r.restart(ctx, h, distro.Job{UnitsOnly: task.UnitsOnly})
 	case plan.Reboot:
 		return r.reboot(ctx, h, step, task)
 	case plan.Rebooted:

@@ -42,6 +42,7 @@ func filesShape(defs definitions) shape[[]config.File] {
 		set("dirPerm", "The mode of directories that are created. The default is 0755.", permission(), func(f *fileEntry) *fs.FileMode { return &f.DirPerm }),
 		set("user", "The owner.", owner, func(f *fileEntry) *string { return &f.User }),
 		set("group", "The owning group.", owner, func(f *fileEntry) *string { return &f.Group }),
+		set("restart", "A systemd unit to restart when the file changes.", unitName(), func(f *fileEntry) *string { return &f.Restart }),
 	)
 	expanded := convert(entry, func(d *decoder, pos config.Position, p patch[fileEntry]) []config.File {
 		files, err := p.over(fileEntry{File: config.File{Pos: pos}}).expand(d, p.find("data") != nil)
@@ -93,32 +94,49 @@ func (e fileEntry) expand(d *decoder, hasData bool) ([]config.File, error) {
 		return []config.File{e.file(e.Src, path.Base(address), 0o644)}, nil
 	}
 
-	type search string
-	type result struct {
-		matches []yamlfile.Match
-		err     error
+	matches, err := d.findFiles(e.Src, "**")
+	if err != nil {
+		return nil, fmt.Errorf("src: %w", err)
 	}
-	found := once(d, search(e.Src), func() result {
-		matches, err := yamlfile.FindFiles(e.Src, "**")
-		return result{matches, err}
-	})
-	if found.err != nil {
-		return nil, fmt.Errorf("src: %w", found.err)
+	if len(matches) > 1 && e.Dst != "" {
+		return nil, fmt.Errorf("src names %d files and dst one; use dstDir", len(matches))
 	}
-	if len(found.matches) > 1 && e.Dst != "" {
-		return nil, fmt.Errorf("src names %d files and dst one; use dstDir", len(found.matches))
-	}
-	if !d.countCopies(e.Pos, cost*len(found.matches)) {
+	if !d.countCopies(e.Pos, cost*len(matches)) {
 		return nil, nil
 	}
-	files := make([]config.File, len(found.matches))
-	for i, m := range found.matches {
+	files := make([]config.File, len(matches))
+	for i, m := range matches {
 		if !m.Mode.IsRegular() || strings.ContainsFunc(m.Rel, unicode.IsControl) {
 			return nil, fmt.Errorf("src: %s is not a regular file with a printable name", wording.Quote(m.Path))
 		}
 		files[i] = e.file(m.Path, m.Rel, inheritedPerm(m.Mode))
 	}
 	return files, nil
+}
+
+// findFiles is [yamlfile.FindFiles], and does each search once.
+func (d *decoder) findFiles(name, inDir string) ([]yamlfile.Match, error) {
+	type search struct{ name, inDir string }
+	type result struct {
+		matches []yamlfile.Match
+		err     error
+	}
+	found := once(d, search{name, inDir}, func() result {
+		matches, err := yamlfile.FindFiles(name, inDir)
+		return result{matches, err}
+	})
+	return found.matches, found.err
+}
+
+// unitName returns the shape of a systemd unit's name. A name with no type is that of a service.
+func unitName() shape[string] {
+	return convert(like(`^\w[\w:.@\\-]*$`, "a systemd unit's name, such as agent.service"), func(_ *decoder, _ config.Position, name string) string {
+		types := []string{".service", ".socket", ".timer", ".path", ".mount", ".automount", ".swap", ".target", ".slice"}
+		if name == "" || slices.Contains(types, path.Ext(name)) {
+			return name
+		}
+		return name + ".service"
+	})
 }
 
 // inheritedPerm returns the default mode for a local file's copy. If anyone may write to the local file, only the

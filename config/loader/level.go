@@ -67,7 +67,7 @@ func (l *level) addFlags(d *decoder, flags installFlags) {
 
 // levelShapes returns the shapes of defaults, a group and a host.
 func levelShapes(defs definitions) (defaults, group, host shape[patch[level]]) {
-	common := slices.Concat(nodeFields(defs), transportFields(defs), provisionFields(defs), k0sFields())
+	common := slices.Concat(nodeFields(defs), transportFields(defs), provisionFields(defs), runtimeFields(defs), k0sFields())
 	hostOnly := []field[level]{
 		set("hostname", "The Node's name, where it isn't the host's own. A host with no transport needs it.",
 			checked(checkNodeName), func(l *level) *string { return &l.host.Hostname }),

@@ -95,14 +95,18 @@ func Edit(text string, wanted Wanted) (Edited, error) {
 		}
 	}
 	if wanted.Install != nil {
-		e.prepare(*wanted.Install, wanted.PauseTag)
+		// A config that works as it is stays as it is.
+		if e.prepare(*wanted.Install); !reflect.DeepEqual(before.root, e.root) {
+			e.Changed = true
+			e.addDefaults(wanted.PauseTag)
+		}
 	}
 	if err := e.wantRegistries(wanted.Registries); err != nil {
 		return Edited{}, err
 	}
 	e.wantPause(wanted, before.text(e.pause))
 	e.Settings = e.differences(before, slices.Concat(old, e.record))
-	e.Changed = len(e.Settings) > 0 || wanted.Install != nil && !reflect.DeepEqual(before.root, e.root)
+	e.Changed = len(e.Settings) > 0 || e.Changed && !reflect.DeepEqual(before.root, e.root)
 	if e.Text = text; e.Changed {
 		err = e.render()
 	}
@@ -209,8 +213,8 @@ func (e *editor) differences(before *Config, record []entry) []plan.Setting {
 }
 
 // prepare corrects what packages ship: the CRI turned off, another cgroup driver than
-// the kubelet's, another directory than the one with the CNI plugins, and an old pause image.
-func (e *editor) prepare(install Install, pauseTag string) {
+// the kubelet's, and another directory than the one with the CNI plugins.
+func (e *editor) prepare(install Install) {
 	if disabled, listed := e.root["disabled_plugins"].([]any); listed {
 		e.root["disabled_plugins"] = slices.DeleteFunc(disabled, func(name any) bool {
 			return slices.Contains([]any{"cri", "io.containerd.grpc.v1.cri", e.images[1], e.runtime[1]}, name)
@@ -238,7 +242,10 @@ func (e *editor) prepare(install Install, pauseTag string) {
 	default:
 		e.set(one, PluginDir)
 	}
+}
 
+// addDefaults names the pause image that the distribution expects, and a directory for hosts.toml files.
+func (e *editor) addDefaults(pauseTag string) {
 	if e.text(e.pause) == "" {
 		e.set(e.pause, defaultRepository+"/pause:"+pauseTag)
 	}

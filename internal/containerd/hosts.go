@@ -16,9 +16,11 @@ const ownHeader = "# Written by nodectl, from `registries`.\n"
 // IsOwn reports whether a file came from [RegistryFiles] or [DropIn].
 func IsOwn(text string) bool { return strings.HasPrefix(text, ownHeader) }
 
-// DropIn returns a config that only makes containerd read the files in [DefaultHostsDir].
-func DropIn() string {
-	return ownHeader + fmt.Sprintf("version = 2\n\n[plugins.\"io.containerd.grpc.v1.cri\".registry]\nconfig_path = %q\n", DefaultHostsDir)
+// DropIn returns a config of a version that only makes containerd read the files in [DefaultHostsDir].
+func DropIn(version int) string {
+	head := fmt.Sprintf("version = %d\n", version)
+	c, _ := Parse(head) // It is valid.
+	return ownHeader + head + fmt.Sprintf("\n[plugins.%q.registry]\nconfig_path = %q\n", c.images[1], DefaultHostsDir)
 }
 
 // RegistryFiles returns a registry's files under dir: its hosts.toml, and any CA.

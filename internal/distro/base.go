@@ -57,10 +57,11 @@ func OwnEnvironment(service host.Unit) map[string]string {
 // EnvironmentDrift returns the declared variables that differ, and those that nodectl wrote and the file no longer has.
 func (b Base) EnvironmentDrift(service host.Unit) []plan.Setting {
 	have, names := service.Environment(), OwnEnvironment(service)
-	maps.Copy(names, b.Environment)
+	env := b.Env()
+	maps.Copy(names, env)
 	var drift []plan.Setting
 	for _, name := range slices.Sorted(maps.Keys(names)) {
-		want, declared := b.Environment[name]
+		want, declared := env[name]
 		if value, found := have[name]; !declared || !found || value != want {
 			drift = append(drift, plan.Setting{Name: "environment " + name, Old: value, New: want, Secret: true})
 		}
@@ -73,7 +74,11 @@ func (b Base) EnvironmentText() string {
 	if len(b.Environment) == 0 {
 		return ""
 	}
-	return systemd.EnvironmentDropIn(b.Environment)
+	text := systemd.EnvironmentDropIn(b.Env())
+	if direct := b.Direct(); len(direct) > 0 {
+		text += directNote + strings.Join(direct, ",") + "\n"
+	}
+	return text
 }
 
 // InstallState reads the note that an install keeps on the host until it is done.

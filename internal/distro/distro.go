@@ -57,6 +57,8 @@ type Host interface {
 	Etcd() host.EtcdAccess
 	// Unit names the service whose log tells why a Node doesn't come up.
 	Unit() string
+	// Runtime returns nil unless the host runs its pods with containerd.
+	Runtime() *Runtime
 
 	// WriteFlags sets the labels and taints that the kubelet registers with. It restarts nothing.
 	// note is one more edit, which the same command makes last.
@@ -89,6 +91,8 @@ type Job struct {
 	Token *JoinToken
 	// First marks the first controller to be upgraded.
 	First bool
+	// UnitsOnly marks a restart of only the units that `files` names, and not of Kubernetes.
+	UnitsOnly bool
 	// Backup is a local archive to restore a new cluster from.
 	Backup string
 }

@@ -69,6 +69,9 @@ func (f *Fleet) Observe(ctx context.Context, entry *config.Host, probed func(*Ho
 	}
 	h := &Host{Host: entry, fleet: f, host: host.New(f.cluster, entry, link, f.store, f.holder)}
 	found, err := h.probe(ctx, probed)
+	if err == nil {
+		err = found.DiffFiles(ctx)
+	}
 	if err != nil {
 		return failed("observe", err)
 	}

@@ -33,6 +33,8 @@ func (r *recording) Run(_ context.Context, command remote.Command) ([]byte, erro
 		return []byte(strings.ReplaceAll(r.reply, "BOUNDARY", command.Vars["boundary"])), nil
 	case strings.HasSuffix(command.Script, `" version`):
 		return []byte("v1.34.3+k0s.0\n"), nil
+	case strings.Contains(command.Script, "config images list"):
+		return []byte("registry.k8s.io/pause:3.10.1\n"), nil
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()

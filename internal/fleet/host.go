@@ -103,7 +103,9 @@ func (h *Host) Upload(ctx context.Context, file plan.Upload) error {
 	version, err := h.versionFor(ctx, file.File)
 	changed := false
 	if err == nil {
-		changed, err = h.latest.Load().Upload(ctx, file, version)
+		found := h.latest.Load()
+		guard := found.guard(&file)
+		changed, err = found.Upload(ctx, file, version, guard)
 	}
 	if changed {
 		h.stale.Store(true)
@@ -169,6 +171,9 @@ func (h *Host) Install(ctx context.Context, job distro.Job) (began time.Time, er
 		return began, err
 	}
 	err = h.changeAndProbe(ctx, func(d distro.Host) (err error) {
+		if err := h.latest.Load().prepareRuntime(ctx); err != nil {
+			return err
+		}
 		began, err = d.Install(ctx, job)
 		return err
 	})
@@ -178,8 +183,8 @@ func (h *Host) Install(ctx context.Context, job distro.Job) (began time.Time, er
 // Restart puts the file's settings, and the job's version if any, into effect. [Host.FinishRestart] completes it.
 // It returns when the old kubelet had stopped, by the host's clock.
 func (h *Host) Restart(ctx context.Context, job distro.Job) (stopped time.Time, err error) {
-	err = h.change(ctx, func(d distro.Host) (err error) {
-		stopped, err = d.Restart(ctx, job)
+	err = h.change(ctx, func(distro.Host) (err error) {
+		stopped, err = h.latest.Load().restart(ctx, job)
 		return err
 	})
 	return stopped, err

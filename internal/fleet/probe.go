@@ -76,7 +76,11 @@ func (f *Fleet) inspect(s *host.Snapshot) *state {
 func (f *Fleet) inspectForProvisioning(ctx context.Context, found *state) error {
 	runs, wanted := found.Facts.Distro, f.cluster.Distro()
 	if runs == wanted {
-		return found.distro.InspectProvisioning(ctx)
+		err := found.distro.InspectProvisioning(ctx)
+		if err == nil {
+			found.inspectRuntime(ctx)
+		}
+		return err
 	}
 	found.Facts.Block(plan.BlocksAll, fmt.Errorf("it belongs to a cluster that runs %s, and the file is for %s", cmp.Or(runs, "something else"), wanted))
 	return nil

@@ -48,6 +48,9 @@ type Placement struct {
 	note string
 	// restarts makes the change part of the restart that follows.
 	restarts bool
+	// unit is a systemd unit that must restart to read the file.
+	unit  string
+	guard Guard
 }
 
 // Staged returns the place beside a program where its next version waits.
@@ -225,6 +228,7 @@ func (s *Snapshot) receive(ctx context.Context, to Placement, d Download, conten
 	}
 	_, err := s.Change(ctx, remote.Command{Script: script("receive"), Stdin: content, Vars: Vars{
 		"path": to.Path, "url": address, "want": d.SHA256, "note": to.note, "origin": Digest(d.From), "restarts": Bool(to.restarts),
+		"unit": to.unit, "containerd": to.guard.Containerd, "expected": strings.Join(to.guard.Expected, "\n"), "backs_up": Bool(to.guard.BackUp),
 		"mode": octal(to.Mode), "keeps_mode": Bool(to.keepsMode), "dir_mode": octal(cmp.Or(to.dirMode, 0o755)), "user": to.user, "group": to.group,
 	}})
 	return err

@@ -88,13 +88,23 @@ func (s *Snapshot) source(file config.File, version string) (d Download, err err
 	return Download{SHA256: Digest(file.Data)}, nil
 }
 
+// Guard says what must happen before a file is replaced.
+type Guard struct {
+	// Containerd is set for a config of containerd's, to the program that must accept it. Expected are values that it must then have.
+	Containerd string
+	Expected   []string
+	// BackUp keeps a copy of the old file.
+	BackUp bool
+}
+
 // Upload puts a declared file on the host, unless the probe found it right. version is for the %v in a URL.
-func (s *Snapshot) Upload(ctx context.Context, upload plan.Upload, version string) (changed bool, err error) {
+func (s *Snapshot) Upload(ctx context.Context, upload plan.Upload, version string, guard Guard) (changed bool, err error) {
 	file := upload.File
 	if current, err := s.upToDate(ctx, file, version); current || err != nil {
 		return false, err
 	}
-	to := Placement{Path: file.Dst, Mode: file.Perm, keepsMode: file.KeepsMode, dirMode: file.DirPerm, user: file.User, group: file.Group, restarts: upload.Restarts}
+	to := Placement{Path: file.Dst, Mode: file.Perm, keepsMode: file.KeepsMode, dirMode: file.DirPerm, user: file.User, group: file.Group}
+	to.restarts, to.unit, to.guard = upload.Restarts, file.Restart, guard
 	from, err := s.source(file, version)
 	switch {
 	case err != nil:

@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/rand"
 	"sync"
+	"sync/atomic"
 
 	"github.com/nodectl/nodectl/config"
 	"github.com/nodectl/nodectl/internal/memo"
@@ -21,6 +22,8 @@ type Host struct {
 	store *Store
 	// urlDigests holds what the host found at each URL that it had to compare a file with.
 	urlDigests memo.Map[string]
+	// direct holds what nodectl adds to NO_PROXY.
+	direct atomic.Pointer[[]string]
 	// holder describes the run to people, and is empty for a run that only reads. runID identifies it to scripts.
 	holder, runID string
 

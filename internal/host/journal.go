@@ -23,7 +23,7 @@ func (s *Snapshot) Changed() []string {
 // UploadWithRestart makes a declared file that differs part of the host's restart. See [plan.Upload.Restarts].
 func (s *Snapshot) UploadWithRestart(path string) {
 	if i := slices.IndexFunc(s.Facts.StaleFiles, func(file plan.Upload) bool { return file.Dst == path }); i >= 0 {
-		s.Facts.StaleFiles[i].Restarts = true
+		s.Facts.StaleFiles[i].Restarts, s.Facts.StaleFiles[i].UnitOnly = true, false
 	}
 }
 

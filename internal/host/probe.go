@@ -23,7 +23,8 @@ type Snapshot struct {
 func (h *Host) Probe(ctx context.Context, parts []remote.Command) (*Snapshot, error) {
 	boundary, provisions := rand.Text(), h.Cluster.Provisions()
 	probe := remote.Command{Script: script("probe"), Vars: Vars{"boundary": boundary, "wants": h.Cluster.Distro()}}
-	for want, wanted := range map[string]bool{"wait": h.holder != "", "admin": h.Role.IsController(), "provision": provisions} {
+	for want, wanted := range map[string]bool{"wait": h.holder != "", "admin": h.Role.IsController(), "provision": provisions,
+		"registries": len(h.Registries) > 0, "images": len(h.Images) > 0} {
 		if wanted {
 			probe.Vars["wants"] += " " + want
 		}

@@ -12,13 +12,19 @@ import (
 // Report is the probe's reply, by section. A section is missing if the host lacks what it describes.
 type Report map[string]string
 
-// parseReport splits the reply into sections. The boundary is random, so no file on the host contains it.
-func parseReport(reply, boundary string) (Report, error) {
+// splitReport splits a reply into sections. The boundary is random, so no file on the host contains it.
+func splitReport(reply, boundary string) Report {
 	r := Report{}
 	for _, section := range strings.Split(reply, "\n"+boundary+" ")[1:] {
 		name, text, _ := strings.Cut(section, "\n")
 		r[name] = text
 	}
+	return r
+}
+
+// parseReport splits the probe's reply, which must be whole.
+func parseReport(reply, boundary string) (Report, error) {
+	r := splitReport(reply, boundary)
 	if !r.Has("end") || r["hostname"] == "" {
 		return nil, errors.New("the host's report is incomplete")
 	}

@@ -42,7 +42,10 @@ func script(name string) string { return Script(scripts, name) }
 // Exec runs a script with the host's environment, and returns its trimmed output.
 // The secrets are masked in an error, because it may quote a program's output.
 func (h *Host) Exec(ctx context.Context, command remote.Command, secrets ...string) (string, error) {
-	command.Env = h.Environment
+	command.Env = h.Env()
+	for _, registry := range h.Registries {
+		secrets = append(secrets, registry.Password)
+	}
 	out, err := h.Link.Run(ctx, command)
 	if exit, exited := errors.AsType[*remote.ExitError](err); exited {
 		for _, secret := range secrets {

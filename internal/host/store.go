@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/nodectl/nodectl/internal/containerd"
 	"github.com/nodectl/nodectl/internal/memo"
 )
 
@@ -31,6 +32,7 @@ type Store struct {
 	digests   memo.Map[string]
 	checksums memo.Map[string]
 	cached    memo.Map[string]
+	archives  memo.Map[containerd.Archive]
 	uploads   *semaphore.Weighted
 }
 

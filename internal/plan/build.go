@@ -119,6 +119,7 @@ func (b *builder) planHost(host *Host) error {
 		return err
 	}
 	b.planUploads(host)
+	b.planImages(host)
 	for _, notice := range host.Facts.Notices {
 		b.notice(HostSubject(host.Host), "%s", notice)
 	}

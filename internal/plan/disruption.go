@@ -25,11 +25,16 @@ func (u Upgrade) spec(h *Host) Spec {
 }
 
 // Restart brings changed settings into effect. It drains nothing, since pods keep running.
-type Restart struct{}
+type Restart struct {
+	// UnitsOnly leaves Kubernetes running, and restarts only the units that changed files name.
+	UnitsOnly bool
+}
 
-func (Restart) spec(h *Host) Spec {
+func (r Restart) spec(h *Host) Spec {
 	spec := h.disruption("restart", line(Update, "restart").asking("restarts %s"), func(s Setting) bool { return s.AfterUpgrade || !Has[Upgrade](h) })
-	spec.Undoable = true
+	if spec.Undoable = true; r.UnitsOnly {
+		spec.Lines = spec.Lines[1:]
+	}
 	return spec
 }
 
@@ -47,7 +52,7 @@ func (Uncordon) spec(*Host) Spec {
 
 // disruption is the spec of a step that stops the host's services and starts them with the file's settings.
 func (h *Host) disruption(kind string, text Line, applies func(Setting) bool) Spec {
-	spec := Spec{Kind: kind, Main: true, Lines: []Line{text}, Starts: true, Essential: true, Disrupts: true}
+	spec := Spec{Kind: kind, Main: true, Lines: append([]Line{text}, h.unitLines()...), Starts: true, Essential: true, Disrupts: true}
 	for _, upload := range filter(h.RestartUploads(), func(Upload) bool { return !Has[Upgrade](h) }) {
 		spec.Lines = append(spec.Lines, upload.spec(h).Lines...)
 	}
@@ -118,9 +123,9 @@ func (b *builder) planDisruption(host *Host) {
 			host.add(phase, Restart{})
 		}
 		host.hook(phase, "upgrade.after", host.Hooks.Upgrade.After)
-	case len(host.Facts.Settings)+len(host.RestartUploads()) > 0:
+	case len(host.Facts.Settings)+len(host.RestartUploads())+len(host.Facts.Units) > 0:
 		host.add(StageHosts, Stage{})
-		host.add(phase, Restart{})
+		host.add(phase, Restart{UnitsOnly: host.restartsUnitsOnly()})
 	case host.Node != nil && host.Node.Annotations[DisruptionKey] != "":
 		host.add(phase, Uncordon{})
 	}

@@ -64,8 +64,11 @@ type Facts struct {
 	Settings []Setting
 	// StaleFiles are the declared files that differ.
 	StaleFiles []Upload
-	Blockers   []Blocker
-	Notices    []string
+	// Units are the systemd units, other than those of Kubernetes, that must restart for those files.
+	Units    []string
+	Images   Images
+	Blockers []Blocker
+	Notices  []string
 
 	// WipesFirst says that a failed install must be wiped before another try.
 	WipesFirst bool
@@ -87,4 +90,9 @@ type Upload struct {
 	// Restarts is set for a file that a restart of the host brings into effect. It is
 	// uploaded only when that host's turn comes, and is put back if the restart is undone.
 	Restarts bool
+	// UnitOnly says that it is enough to restart the file's own unit.
+	UnitOnly bool
+	// Diff shows how the text changes. Hidden is set in its place if the text may be secret.
+	Diff   []string
+	Hidden bool
 }

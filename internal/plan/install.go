@@ -68,7 +68,7 @@ func (j Join) spec(h *Host) Spec {
 
 // installLines are the side effects of an install that need consent.
 func (h *Host) installLines() []Line {
-	var lines []Line
+	lines := slices.Concat(h.registryLines(), h.Facts.Images.lines(), h.unitLines())
 	for _, path := range h.Facts.Overwrites {
 		lines = append(lines, line(Update, "change %s, which nodectl didn't write", path).asking("changes someone else's files on %s"))
 	}
@@ -121,6 +121,9 @@ func (b *builder) planInstall(host *Host) error {
 	}
 	host.Version = b.snapshot.Version
 	b.planStage(host)
+	for _, err := range host.Facts.Blocking(BlocksApply) {
+		b.refuseHost(host, err)
+	}
 	phase, task := host.byRole(JoinControllers, JoinNodes), Task(Join{resumes: host.Facts.State != Empty && !Has[Clear](host)})
 	if host == b.first {
 		phase, task = Initialise, Init{b.Backup, b.all.Where((*Host).mayBeInCluster)}

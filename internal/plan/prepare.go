@@ -14,7 +14,11 @@ func (Stage) spec(h *Host) Spec {
 }
 
 func (u Upload) spec(*Host) Spec {
-	return Spec{Kind: "upload", Lines: []Line{line(u.Op, "file %s", u.Dst)}, Unasked: true, Light: true}
+	text := Line{Op: u.Op, Text: "file " + u.Dst, Diff: u.Diff}
+	if u.Hidden {
+		text.Text += " (content hidden)"
+	}
+	return Spec{Kind: "upload", Lines: []Line{text}, Unasked: true, Light: true}
 }
 
 // Uploads returns all the files that the host gets.

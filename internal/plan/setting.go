@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// maxDiffed is the size of the largest text that the plan shows a diff of.
-	maxDiffed   = 64 << 10
+	// MaxDiffed is the size of the largest text that the plan shows a diff of.
+	MaxDiffed   = 64 << 10
 	diffContext = 2
 )
 
@@ -64,10 +64,15 @@ func (s Setting) line(h *Host) Line {
 	return line(Update, "%s", s.Describe(h.cluster))
 }
 
+// CanDiff reports whether a content is text, and small enough to show.
+func CanDiff(text string) bool {
+	return len(text) <= MaxDiffed && utf8.ValidString(text) && !strings.Contains(text, "\x00")
+}
+
 // Diff returns the lines of a unified diff, each of which starts with "+", "-", " " or "@@".
 // It is empty where either side is large or is not text. The caller must leave out secrets.
 func Diff(before, after string) []string {
-	if max(len(before), len(after)) > maxDiffed || !utf8.ValidString(before+after) || strings.Contains(before+after, "\x00") {
+	if !CanDiff(before) || !CanDiff(after) {
 		return nil
 	}
 	text, _ := udiff.ToUnified("", "", before, udiff.Lines(before, after), diffContext) // The edits are made from this very text.

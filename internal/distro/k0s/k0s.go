@@ -82,6 +82,7 @@ func (k *k0s) inspect() {
 	r, facts := k.Report, k.Facts
 	facts.CanRestore = true
 	facts.State = distro.InstallState(r["k0s-unfinished"], k.service.Exists || hasData(r))
+	k.bypassProxy()
 	// A worker has the cluster's CA only inside its kubeconfig.
 	embedded, _ := base64.StdEncoding.DecodeString(host.Capture(kubeconfigCA, r["upstream"]))
 	facts.ClusterID = plan.ClusterID([]byte(cmp.Or(r["k0s-ca"], string(embedded))))

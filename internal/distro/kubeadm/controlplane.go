@@ -73,7 +73,7 @@ func (r *reconfiguration) partDrift(p part, pod *corev1.Pod) (settings []plan.Se
 		return settings, nil
 	}
 	have := variablesOf(pod)
-	proxies, drift := withProxies(have, r.Environment, proxyFields(writtenEnvironment(r.Snapshot)))
+	proxies, drift := withProxies(have, r.Env(), proxyFields(writtenEnvironment(r.Snapshot)))
 	for _, name := range drift {
 		settings = append(settings, proxySetting(p.name, name, have, proxies))
 	}

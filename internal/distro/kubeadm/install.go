@@ -67,7 +67,7 @@ func (k *kubeadm) Prepare(ctx context.Context) (bool, error) {
 	}
 	_, err := k.Change(ctx, k.command("prepare", host.Vars{
 		"cni_archive": cniArchive, "crictl_archive": crictlArchive, "env_file": k.defaultEnvFile(), "environment": k.EnvironmentText(),
-		"needs_unit": host.Bool(unitErr != nil), "needs_runtime": host.Bool(k.managesRuntime()), "keeps_runtime_config": host.Bool(k.Declares(containerdConfig)),
+		"needs_unit": host.Bool(unitErr != nil), "needs_runtime": host.Bool(k.managesRuntime()),
 	}))
 	return true, err
 }

@@ -44,7 +44,7 @@ func (Distribution) Name() string { return "kubeadm" }
 
 // Probe implements [distro.Distribution].
 func (Distribution) Probe(h *host.Host) remote.Command {
-	probe := remote.Command{Script: host.Script(scripts, "probe"), Vars: host.Vars{"etcd_dir": localEtcdDir(h.Cluster)}}
+	probe := remote.Command{Script: host.Script(scripts, "probe"), Vars: host.Vars{"etcd_dir": localEtcdDir(h.Cluster), "containerd_socket": containerdSocket(h)}}
 	if spec := h.Cluster.Kubeadm; spec != nil {
 		probe.Script += host.Script(scripts, "probe-settings")
 		probe.Vars["patch_dirs"] = strings.Join(slices.Compact([]string{patchesDir(spec, initConfiguration), patchesDir(spec, joinConfiguration)}), "\n")
@@ -93,7 +93,7 @@ func (k *kubeadm) InspectProvisioning(ctx context.Context) error {
 		return err
 	}
 	k.checkWipe()
-	k.CheckOwnFiles(distro.KubeletUnit, "containerd.service")
+	k.CheckOwnFiles(distro.KubeletUnit, containerdUnit)
 	flagsFile := k.defaultEnvFile()
 	if file, err := k.extraArgsFile(); err == nil {
 		flagsFile = file.Path
@@ -127,6 +127,7 @@ func (k *kubeadm) command(name string, vars host.Vars, args ...string) remote.Co
 func (k *kubeadm) inspect() {
 	r, facts, spec := k.Report, k.Facts, k.Cluster.Kubeadm
 	facts.State = distro.InstallState(r["kubeadm-unfinished"], r.Has("kubeadm") || r.Has("kubeadm-keys"))
+	k.bypassProxy()
 	facts.ClusterID = plan.ClusterID([]byte(r["kubeadm-ca"]))
 	facts.Controller = r.Has("apiserver") || r.Has("kubeadm-keys") || r.Has("kubeadm-etcd") || facts.State == plan.HalfInitialised
 	facts.ControlPlaneVersion = oldestTag(r["control-plane-images"])
@@ -206,9 +207,6 @@ func (k *kubeadm) checkInstall() {
 		k.BlockInstall("it has no containerd, and is not a Debian, Ubuntu or RHEL-family system, on which nodectl can install it")
 	}
 	k.Facts.RestartsRuntime = k.managesRuntime() && k.Report.Has("containers")
-	if k.managesRuntime() && k.Report.Has("containerd-own-config") && !k.Declares(containerdConfig) {
-		k.Facts.Overwrites = append(k.Facts.Overwrites, containerdConfig)
-	}
 	if _, err := k.extraArgsFile(); err != nil && k.Report["file "+kubeletUnitFile] != "" && !k.Declares(kubeletUnitFile) {
 		k.Facts.Overwrites = append(k.Facts.Overwrites, kubeletUnitFile)
 	}

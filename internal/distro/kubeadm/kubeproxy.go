@@ -55,7 +55,7 @@ func (s *storage) compareKubeProxy(controller *host.Snapshot) {
 	}
 	// The variables that an earlier nodectl wrote are in the controller's drop-in.
 	s.Written = document.Union(s.Written, proxyFields(writtenEnvironment(controller)))
-	want, drift := withProxies(have, controller.Environment, s.Written)
+	want, drift := withProxies(have, controller.Env(), s.Written)
 	for _, name := range drift {
 		if delete(variables, name); want[name] != "" {
 			variables[name] = []any{config.Document{"name": name, "value": want[name]}}

@@ -15,9 +15,8 @@ import (
 )
 
 const (
-	cniArchive       = "/var/lib/nodectl/cni-plugins.tgz"
-	crictlArchive    = "/var/lib/nodectl/crictl.tgz"
-	containerdConfig = "/etc/containerd/config.toml"
+	cniArchive    = "/var/lib/nodectl/cni-plugins.tgz"
+	crictlArchive = "/var/lib/nodectl/crictl.tgz"
 	// firstWithoutCrictl is the first kubeadm that talks to the runtime by itself.
 	firstWithoutCrictl = "1.31.0"
 )

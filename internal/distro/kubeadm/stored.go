@@ -65,7 +65,7 @@ func (Distribution) CompareStored(ctx context.Context, api distro.Objects, contr
 
 // ownFields returns the fields that count as nodectl's once it has stored them.
 func ownFields(controller *host.Snapshot) []document.Field {
-	return document.Union(droppable(document.Fields(declaredSettings(controller.Cluster.Kubeadm))), proxyFields(controller.Environment))
+	return document.Union(droppable(document.Fields(declaredSettings(controller.Cluster.Kubeadm))), proxyFields(controller.Env()))
 }
 
 func (s *storage) read(ctx context.Context) error {

@@ -56,5 +56,5 @@ erase_data() {
 
 # forget_service: deletes the notes about a wiped service. The notes about files stay, because the files do.
 forget_service() {
-	for note in flags install-keys settings installed-settings restarting undo; do rm -rf "/var/lib/nodectl/$note"; done
+	for note in flags install-keys settings installed-settings restarting undo waiting-units; do rm -rf "/var/lib/nodectl/$note"; done
 }

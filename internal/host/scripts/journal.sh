@@ -3,6 +3,7 @@
 . change.sh
 restart_note=/var/lib/nodectl/restarting
 journal=/var/lib/nodectl/undo
+waiting_units=/var/lib/nodectl/waiting-units
 # scratch is for files that must not outlive the script.
 scratch=/run/nodectl/scratch
 
@@ -62,6 +63,19 @@ restart_unit() {
 	systemctl restart "$1" || fail_with_log "$1" "$1 didn't start"
 }
 
+# restart_later UNIT: notes, before one of its files changes, that a unit must restart. An undo leaves it stopped if it is stopped now.
+restart_later() {
+	if grep -qsxF -- "$1" $waiting_units; then return 0; fi
+	(put $waiting_units 600 "$(cat $waiting_units 2>/dev/null || :; echo "$1")
+") || return
+	if systemctl -q is-active "$1"; then on_undo restart_unit "$1"; else on_undo stop_unit "$1"; fi
+}
+
+stop_unit() {
+	systemctl stop "$1" || : # Its unit file may be gone.
+	systemctl daemon-reload
+}
+
 # undo: puts the saved files back, and restarts what had them. It writes the time of that restart into the note.
 undo() {
 	[ -s $journal/paths ] || return 0
@@ -69,6 +83,7 @@ undo() {
 	while IFS= read -r saved_path; do
 		saved=$journal/$((number += 1))
 		if [ -e "$saved" ]; then
+			mkdir -p -- "${saved_path%/*}"
 			start_draft "$saved_path"
 			cp --preserve=all -- "$saved" "$draft"
 			commit

@@ -14,5 +14,6 @@ line machine-id /var/lib/dbus/machine-id
 line machine-id /etc/machine-id
 if [ -d /run/systemd/system ]; then say systemd yes; fi
 file install-keys /var/lib/nodectl/install-keys
+file waiting-units /var/lib/nodectl/waiting-units
 mark restarting /var/lib/nodectl/restarting
 file replaced /var/lib/nodectl/undo/paths

@@ -1,5 +1,6 @@
 # The probe's part for k0s.
 . report.sh
+. report-runtime.sh
 : "${k0s_data?}" "${k0s_config?}"
 
 k0s_program='' k0s_kubelet=''
@@ -28,6 +29,7 @@ mark k0s-etcd "$k0s_data/etcd/member"
 line k0s-unfinished "$k0s_data/nodectl-unfinished"
 if wanted admin || [ -e "$k0s_data/pki/ca.key" ]; then file k0s-config "$k0s_config"; fi
 if wanted admin; then file k0s-admin "$k0s_data/pki/admin.conf"; fi
+if wanted k0s; then report_runtime /run/k0s/containerd.sock "${k0s_data%/}/images" /etc/k0s/containerd.toml /etc/k0s/containerd.d/*.toml; fi
 if wanted provision; then
 	upstream "$k0s_data/kubelet.conf"
 	volumes_inside "${k0s_kubelet:-$k0s_data/kubelet}"

@@ -1,10 +1,6 @@
 # Prepares a host for kubeadm, and keeps what it already has.
-. change.sh
-: "${bin?}" "${cni_archive?}" "${crictl_archive?}" "${env_file?}" "${needs_unit?}" "${needs_runtime?}" "${keeps_runtime_config?}" "${environment?}"
-
-# Only a config that is there before containerd's package is installed can be someone's own.
-config=/etc/containerd/config.toml
-if [ -n "$needs_runtime" ] && [ -z "$keeps_runtime_config" ] && ! grep -qsi '^[^#]*SystemdCgroup *= *true' $config; then back_up $config; fi
+. journal.sh
+: "${bin?}" "${cni_archive?}" "${crictl_archive?}" "${env_file?}" "${needs_unit?}" "${needs_runtime?}" "${environment?}"
 
 set -- # The packages to install.
 if [ -n "$needs_runtime" ] && ! command -v containerd >/dev/null; then
@@ -60,28 +56,8 @@ set_environment kubelet.service "$environment"
 
 if [ -n "$needs_runtime" ]; then
 	set_environment containerd.service "$environment"
-	# Packages ship containerd with its CRI off, or with another cgroup driver than the kubelet's.
-	if [ -n "$keeps_runtime_config" ] || grep -qsi '^[^#]*SystemdCgroup *= *true' $config; then
-		:
-	elif grep -qsi '^[^#]*SystemdCgroup *= *false' $config; then
-		put $config 644 "$(sed 's/\(SystemdCgroup *= *\)false/\1true/I' $config)
-"
-	else
-		put $config 644 'version = 2
-
-[plugins."io.containerd.grpc.v1.cri".cni]
-  bin_dir = "/opt/cni/bin"
-
-[plugins."io.containerd.grpc.v1.cri".registry]
-  config_path = "/etc/containerd/certs.d"
-
-[plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc]
-  runtime_type = "io.containerd.runc.v2"
-  options = { SystemdCgroup = true }
-'
-	fi
 	quietly systemctl enable containerd.service
-	systemctl restart containerd.service || fail_with_log containerd.service "containerd didn't start"
+	restart_later containerd.service # That is once it has its config.
 fi
 mkdir -p /etc/kubernetes/manifests # Without it, a kubelet logs an error every second.
 quietly systemctl enable kubelet.service

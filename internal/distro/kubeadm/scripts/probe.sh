@@ -1,6 +1,7 @@
 # The probe's part for kubeadm.
 . report.sh
-: "${etcd_dir?}"
+. report-runtime.sh
+: "${etcd_dir?}" "${containerd_socket?}"
 manifests=/etc/kubernetes/manifests pki=/etc/kubernetes/pki
 
 file kubeadm-ca $pki/ca.crt
@@ -48,6 +49,11 @@ if wanted kubeadm; then
 			case $path in */k8s.io/*) ;; *) mark containers "$path" ;; esac
 		done
 	fi
-	path=/etc/containerd/config.toml
-	if [ -e $path ] && ! grep -qi '^[^#]*SystemdCgroup *= *true' $path && ! is_package_default $path; then mark containerd-own-config $path; fi
+	config=/etc/containerd/config.toml
+	report_runtime "$containerd_socket" /var/lib/nodectl/images $config
+	if [ -e $config ] && { [ ! -e /var/lib/kubelet/kubeadm-flags.env ] || [ -e /var/lib/kubelet/nodectl-unfinished ]; }; then
+		if is_package_default $config; then say containerd-package-config yes; fi
+		section cni-dirs
+		grep -o "/[^\"']*" $config | while read -r dir; do if [ -e "$dir/loopback" ]; then echo "$dir"; fi; done
+	fi
 fi
