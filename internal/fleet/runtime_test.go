@@ -29,6 +29,14 @@ func TestRuntimeIsLeftAloneUnlessDeclared(t *testing.T) {
 	}
 }
 
+func TestAHostOfAnEarlierNodectlKeepsItsPauseImage(t *testing.T) {
+	const file = `spec:
+		  kubeadm: {version: v1.34.3, config: [{kind: ClusterConfiguration, imageRepository: images.test}]}
+		  hosts: [{role: controller, ssh: {address: c}}, {role: worker, ssh: {address: w}}]`
+	h, _ := observe(t, file, kubeadmMember(runtimeConfig+"version = 2\n"))
+	require.Empty(t, h.facts().Settings)
+}
+
 func TestRegistriesThatWouldNotWork(t *testing.T) {
 	const registries = "registries: {a.test: {mirrors: [https://m.test]}}"
 	for message, c := range map[string]struct{ fields, section string }{

@@ -67,7 +67,7 @@ func (k *kubeadm) configureRuntime(ctx context.Context, write bool) (result dist
 		if usersOwn {
 			wanted.Install.PluginDirs = strings.Fields(k.Report["cni-dirs"])
 		}
-	case len(wanted.Registries) == 0 && wanted.Repository == "" && !containerd.WasEdited(old):
+	case len(wanted.Registries) == 0 && !containerd.WasEdited(old):
 		return result, nil
 	}
 	edited, err := containerd.Edit(old, wanted)
