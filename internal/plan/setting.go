@@ -17,7 +17,8 @@ const (
 	diffContext = 2
 )
 
-var credential = regexp.MustCompile(`(?i)(passw(or)?d|authpass|secret|token|datasource|_key|"values)("|=|:|$)|://[^/\s]*@`)
+// credential matches the usual names of secrets, a Helm chart's values, and a URL with a login.
+var credential = regexp.MustCompile(`(?i)(passw(or)?d|authpass|secret|token|datasource|_key)("|=|:|$)|"values":"|://[^/\s]*@`)
 
 // Setting is one of a host's settings that differs from the file.
 type Setting struct {

@@ -37,3 +37,12 @@ func TestOnlySmallTextIsDiffed(t *testing.T) {
 	require.Empty(t, plan.Diff("a\n", "\x00\n"))
 	require.Empty(t, plan.Diff("a\n", fmt.Sprintf("%70000d\n", 1)))
 }
+
+func TestWhatLooksSecret(t *testing.T) {
+	for text, secret := range map[string]bool{
+		"config spec.storage.kine.dataSource": true, `{"values":"a: b"}`: true, "https://me:pw@proxy.test": true, "--own-token=x": true,
+		"--enable-bootstrap-token-auth=true": false, `{"values":{"maxPods":20}}`: false, "maxPods": false,
+	} {
+		require.Equal(t, secret, plan.LooksSecret(text), text)
+	}
+}
