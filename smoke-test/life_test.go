@@ -76,6 +76,10 @@ func (f *fleet) life(next string, built func()) {
 		}
 		f.upgrade(next, workers)
 	})
+	if f.kind == bed.Bare {
+		f.step("approve", func() { f.approve(workers[0]) })
+		f.step("hook output", func() { f.hookOutput(workers[0]) })
+	}
 	f.requiredStep("a controller is replaced", func() {
 		leaving := controllers[2]
 		f.set(leaving, "reset: true")
@@ -253,8 +257,8 @@ func (c cluster) createWeb(replicas, needed int32) {
 	require.NoError(c.t, err)
 	c.createBudget("web", needed)
 	eventually(c.t, "the Deployment is up", func() bool {
-		web, err := c.AppsV1().Deployments("default").Get(c.t.Context(), "web", meta.GetOptions{})
-		return err == nil && web.Status.ReadyReplicas == replicas
+		budget, err := c.PolicyV1().PodDisruptionBudgets("default").Get(c.t.Context(), "web", meta.GetOptions{})
+		return err == nil && budget.Status.CurrentHealthy == replicas
 	})
 }
 
