@@ -59,7 +59,7 @@ func newApp(system System) *cli.App {
 		Commands: []*cli.Command{
 			applyCommand(system), planCommand(system), validateCommand(system), statusCommand(system), watchCommand(system),
 			importCommand(system), initCommand(system), kubeconfigCommand(system), resetCommand(system),
-			rebootCommand(system), execCommand(system),
+			execCommand(system),
 			schemaCommand(system), completionCommand(system), completeCommand(system), versionCommand(system),
 		},
 		Action:                    unknownCommand,

@@ -45,11 +45,6 @@ type Host interface {
 	Wipe(context.Context) error
 	Log(context.Context) string
 
-	Patch(ctx context.Context, command string) (output string, err error)
-	Reboot(context.Context, plan.Reboot) (started bool, err error)
-	AwaitBoot(ctx context.Context, from string) (bootID string, err error)
-	CloseRound(context.Context) error
-
 	NewJoinToken(ctx context.Context, asController bool) (*distro.JoinToken, error)
 	RemoveEtcdMember(context.Context, plan.EtcdMember) error
 }

@@ -33,9 +33,7 @@ func (c *Connection) Observe(ctx context.Context) (snapshot plan.Snapshot, err e
 		probeToo(func(*config.Host) bool { return true })
 		snapshot.Etcd = c.Etcd(ctx, snapshot.ControlPlane(c.cluster))
 	}
-	if c.options.Reboot != nil {
-		snapshot.Boots = c.readBoots(ctx, snapshot.Hosts)
-	} else if c.cluster.Provisions() && !c.options.APIOnly && !c.options.Reset {
+	if c.cluster.Provisions() && !c.options.APIOnly && !c.options.Reset {
 		if snapshot.Version, err = c.fleet.Version(ctx); snapshot.NodesErr == nil {
 			snapshot.Stored = c.fleet.CompareSettings(ctx, c.Client)
 		}

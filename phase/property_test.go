@@ -177,3 +177,18 @@ func requireConverged(t *rapid.T, w *world, cluster *config.Cluster) {
 		require.NotContains(t, node.Annotations, plan.MaintenanceKey)
 	}
 }
+
+// injectFault fails a random change, or kills the run there.
+func injectFault(t *rapid.T, w *world, kill func()) {
+	left, kills := rapid.IntRange(0, 40).Draw(t, "changes before the fault"), rapid.Bool().Draw(t, "kill")
+	w.fault = func(string) error {
+		switch left--; {
+		case left != -1:
+		case kills:
+			kill() // The change that has begun runs to its end.
+		default:
+			return errInjected
+		}
+		return nil
+	}
+}

@@ -54,7 +54,6 @@ type machine struct {
 	neverReady bool
 	// lockedByOther is set where another run holds its lock.
 	lockedByOther bool
-	boot          bootState
 }
 
 func newWorld() *world {
@@ -92,7 +91,7 @@ func (w *world) register(name string) {
 		}
 		w.nodes[name] = node
 	}
-	w.nodes[name].Status.NodeInfo = corev1.NodeSystemInfo{KubeletVersion: m.version, MachineID: name, BootID: w.bootID(name)}
+	w.nodes[name].Status.NodeInfo = corev1.NodeSystemInfo{KubeletVersion: m.version, MachineID: name}
 }
 
 // node returns a copy of a Node, which is Ready while its machine works.
@@ -157,10 +156,6 @@ func (w *world) observe(cluster *config.Cluster, options plan.Options) plan.Snap
 		if host.Role.IsController() || options.Limit.Takes(cluster, host, nil) {
 			snapshot.Hosts[host] = w.facts(host)
 		}
-	}
-	snapshot.Boots = map[*config.Host]plan.Boot{}
-	for host := range snapshot.Hosts {
-		snapshot.Boots[host] = w.boot(host.Name)
 	}
 	if plan.NeedsEtcd(cluster, snapshot, options) {
 		for _, host := range cluster.Hosts {

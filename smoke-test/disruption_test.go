@@ -3,26 +3,12 @@
 package smoke
 
 import (
-	"os"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 	core "k8s.io/api/core/v1"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/nodectl/nodectl/internal/remote/sshtest"
 )
-
-// TestRebootRefusesItsOwnMachine only ever plans, since the host is the machine that runs the tests.
-func TestRebootRefusesItsOwnMachine(t *testing.T) {
-	if os.Geteuid() != 0 {
-		sshtest.Unavailable(t, "the probe needs root")
-	}
-	s := newServer(t, "a")
-	sshd := sshtest.Start(t, sshtest.Config{})
-	s.write("spec: {hosts: [{hostname: a, ssh: {address: 127.0.0.1, port: %d, user: %s, keyPath: %s}}]}", sshd.Port, sshd.User, sshd.KeyPath)
-	s.fails(words("reboot --dry-run"), "host a: plan: nodectl runs on this machine")
-}
 
 func TestMaintenanceThroughTheAPIAlone(t *testing.T) {
 	s := newServer(t, "a", "b")

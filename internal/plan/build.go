@@ -10,10 +10,8 @@ import (
 type Options struct {
 	// Reset plans to take the hosts down, in place of making them match the file.
 	Reset bool
-	// Reboot plans to reboot the hosts instead.
-	Reboot *RebootOptions
-	Limit  Limit
-	Prune  bool
+	Limit Limit
+	Prune bool
 	// TakeOver is another metadata.name, whose recorded keys become this file's.
 	TakeOver string
 	// Force removes an unreachable host without wiping it.
@@ -32,8 +30,6 @@ func Build(cluster *config.Cluster, snapshot Snapshot, options Options) *Plan {
 	switch {
 	case options.Reset:
 		b.planReset()
-	case options.Reboot != nil:
-		b.planReboot()
 	case !b.planApply():
 		return &b.Plan
 	}

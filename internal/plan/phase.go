@@ -20,7 +20,6 @@ const (
 	JoinNodes
 	WaitUntilReady
 	FinishMaintenance
-	FinishReboots
 	RemoveWorkers
 	RemoveControllers
 	WipeWorkers
@@ -46,7 +45,6 @@ func (p Phase) String() string {
 		JoinNodes:         "join Nodes",
 		WaitUntilReady:    "wait until Ready",
 		FinishMaintenance: "end maintenance",
-		FinishReboots:     "finish reboots",
 		RemoveWorkers:     "remove workers",
 		RemoveControllers: "remove controllers",
 		WipeWorkers:       "wipe workers",

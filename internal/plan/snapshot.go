@@ -21,8 +21,6 @@ type Snapshot struct {
 	ClusterID string
 	// Version is what new hosts get: the file's, or else the one that was found.
 	Version string
-	// Boots is read only for a reboot.
-	Boots map[*config.Host]Boot
 	// Etcd is read only where [NeedsEtcd] says so.
 	Etcd Etcd
 	// Stored is empty unless the file provisions a cluster that is running.
