@@ -59,6 +59,7 @@ func newApp(system System) *cli.App {
 		Commands: []*cli.Command{
 			applyCommand(system), planCommand(system), validateCommand(system), statusCommand(system), watchCommand(system),
 			importCommand(system), initCommand(system), kubeconfigCommand(system), resetCommand(system),
+			backupCommand(system), restoreCommand(system),
 			execCommand(system),
 			schemaCommand(system), completionCommand(system), completeCommand(system), versionCommand(system),
 		},

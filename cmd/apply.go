@@ -18,6 +18,7 @@ func applyCommand(system System) *cli.Command {
 			boolFlag("no-wait", "don't wait for new Nodes to become Ready"),
 			countFlag("concurrent-uploads", "upload `N` files at once; 0 is all", "5"),
 			stringFlag("restore-from", "start a new cluster from this backup `FILE`"),
+			identityFlag(),
 			stringFlag("kubeconfig-out", "merge an admin kubeconfig into `FILE`"),
 			stringFlag("kubeconfig-api-address", "the server's `URL` in that kubeconfig"),
 			stringFlag("kubeconfig-cluster", "the cluster's `NAME` in that kubeconfig"),

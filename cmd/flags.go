@@ -90,10 +90,14 @@ func disruptionFlags(waitTimeout time.Duration) []cli.Flag {
 	return []cli.Flag{
 		boolFlag("no-drain", "don't drain a Node before it is disrupted"),
 		stringFlag("evict-taint", "put this `TAINT` on a Node during its drain"),
-		&cli.DurationFlag{
-			Name: "wait-timeout", Aliases: []string{"default-timeout"}, Usage: "wait this `DURATION` for a Node or etcd",
-			Value: waitTimeout, EnvVars: variable("wait-timeout"),
-		},
+		waitTimeoutFlag(waitTimeout),
+	}
+}
+
+func waitTimeoutFlag(waitTimeout time.Duration) cli.Flag {
+	return &cli.DurationFlag{
+		Name: "wait-timeout", Aliases: []string{"default-timeout"}, Usage: "wait this `DURATION` for a Node or etcd",
+		Value: waitTimeout, EnvVars: variable("wait-timeout"),
 	}
 }
 

@@ -56,6 +56,9 @@ func (in *invocation) change(ctx context.Context, cluster *config.Cluster, optio
 	if options.Manifests = !options.Reset; !dryRun {
 		options.Holder = holder()
 	}
+	if err := in.openBackup(ctx, in.flags.String("restore-from"), &options); err != nil {
+		return err
+	}
 	snapshot, err := in.observe(ctx, cluster, options)
 	if err != nil {
 		return err
@@ -86,6 +89,7 @@ func (in *invocation) change(ctx context.Context, cluster *config.Cluster, optio
 	in.result.Executed = true
 	in.result.Outcome = phase.Execute(ctx, p, in.connection, phase.Settings{
 		Reporter: in.reporter(), Concurrency: cluster.Options.Concurrency.Limit, WaitTimeout: in.flags.Duration("wait-timeout"),
+		Backup: options.Archive,
 	})
 	in.showCluster()
 	return nil

@@ -18,15 +18,20 @@ const (
 	lockTimeout = 5 * time.Second
 )
 
-// writeSecret writes to a stream. If that is a file, it first makes it private, because a shell's redirection doesn't.
+// writeSecret writes to a stream, which it first makes private.
 func writeSecret(to io.Writer, secret []byte) error {
-	if file, isFile := to.(*os.File); isFile {
+	makePrivate(to)
+	_, err := to.Write(secret)
+	return err
+}
+
+// makePrivate changes the mode of a stream that is a file, because a shell's redirection doesn't make it private.
+func makePrivate(stream io.Writer) {
+	if file, isFile := stream.(*os.File); isFile {
 		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
 			_ = file.Chmod(secretMode) // Not every file system has modes.
 		}
 	}
-	_, err := to.Write(secret)
-	return err
 }
 
 // updateSecretFile atomically replaces a file with what change makes of its content. If change returns nil, the file stays as it is.

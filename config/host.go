@@ -142,6 +142,7 @@ type Hooks struct {
 	Install Hook
 	Upgrade Hook
 	Reset   Hook
+	Backup  Hook
 }
 
 // Hook holds the commands that run before and after one action.

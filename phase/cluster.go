@@ -15,6 +15,8 @@ import (
 type Cluster interface {
 	// Host is asked only for hosts that answered.
 	Host(*config.Host) Host
+	// Datastore is asked only for controllers that answered.
+	Datastore(*config.Host) Datastore
 	API() API
 	// Etcd reads the members and their health through these controllers.
 	Etcd(ctx context.Context, through []*config.Host) plan.Etcd
@@ -40,6 +42,7 @@ type Host interface {
 	Install(context.Context, distro.Job) (time.Time, error)
 	Restart(context.Context, distro.Job) (time.Time, error)
 	Undo(context.Context) (time.Time, error)
+	RestartKubelet(context.Context) (time.Time, error)
 	Settled(context.Context) error
 	FinishRestart(context.Context) error
 	Wipe(context.Context) error

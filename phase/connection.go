@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/nodectl/nodectl/config"
+	"github.com/nodectl/nodectl/internal/archive"
 	"github.com/nodectl/nodectl/internal/fleet"
 	"github.com/nodectl/nodectl/internal/kube"
 	"github.com/nodectl/nodectl/internal/plan"
@@ -18,6 +19,8 @@ import (
 // Options are the choices of one run that the file doesn't hold.
 type Options struct {
 	plan.Options
+	// Archive is the backup that Backup describes.
+	Archive    *archive.File
 	Kubeconfig config.Kubeconfig
 	// InCluster reaches the API as the pod that nodectl runs in.
 	InCluster bool
@@ -51,6 +54,9 @@ func (c *Connection) Close() { c.fleet.Close() }
 
 // Host implements [Cluster].
 func (c *Connection) Host(host *config.Host) Host { return c.fleet.Host(host) }
+
+// Datastore implements [Cluster].
+func (c *Connection) Datastore(host *config.Host) Datastore { return c.fleet.Host(host).Datastore() }
 
 // API implements [Cluster].
 func (c *Connection) API() API { return c.Client }

@@ -3,11 +3,13 @@ package phase
 import (
 	"context"
 	"errors"
+	"io"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/nodectl/nodectl/config"
+	"github.com/nodectl/nodectl/internal/archive"
 	"github.com/nodectl/nodectl/internal/plan"
 )
 
@@ -18,6 +20,10 @@ type Settings struct {
 	Concurrency int
 	// WaitTimeout bounds each wait for a Node or for etcd.
 	WaitTimeout time.Duration
+	// Backup is the archive that the plan restores, if any.
+	Backup *archive.File
+	// SaveBackup stores the backup that write produces, if the plan takes one.
+	SaveBackup func(write func(io.Writer) error) error
 }
 
 // errStopped ends a run whose failures are in the outcome already.

@@ -144,7 +144,7 @@ func TestNothingIsDisturbedIfAHostCannotBePrepared(t *testing.T) {
 		w, _ := running(t, oldVersion, "c1", "w1")
 		w.failOn("stage w1")
 		require.Contains(t, w.apply(file(t, newVersion, "c1", "w1"), plan.Options{}), "host w1: stage")
-		require.Equal(t, []string{"stage c1"}, w.events)
+		require.Equal(t, []string{"snapshot c1/upgrade", "stage c1"}, w.events)
 	})
 }
 

@@ -10,7 +10,7 @@ import (
 )
 
 func (r *run) initialise(ctx context.Context, h *plan.Host, task plan.Init) error {
-	if err := r.install(ctx, h, distro.Job{Backup: task.Backup}); err != nil {
+	if err := r.install(ctx, h, distro.Job{Restore: task.Backup != nil}); err != nil {
 		return err
 	}
 	return r.awaitAPI(ctx)

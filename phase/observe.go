@@ -16,6 +16,9 @@ import (
 
 // Observe reads all that a plan is made from, and changes nothing. What it couldn't read is marked in the snapshot.
 func (c *Connection) Observe(ctx context.Context) (snapshot plan.Snapshot, err error) {
+	if c.options.WorksOnData() {
+		return c.observeData(ctx)
+	}
 	snapshot.Hosts, snapshot.Nodes, snapshot.NodesErr = c.probeAndList(ctx)
 	if c.Client != nil {
 		snapshot.ClusterID = c.Client.ClusterID

@@ -37,6 +37,12 @@ func TestAnyFleetSurvivesAnyFault(t *testing.T) {
 				m.silent = false
 			}
 			w.fault = func(string) error { return nil }
+			// No controller may leave while etcd needs it in place of one that is down, so the user brings that one back first.
+			for _, name := range names {
+				if m := w.machines[name]; m.controller && m.down && !leaving[name] && strings.Contains(fmt.Sprint(w.plan(declared(), plan.Options{}).Failures), "would lose its quorum") {
+					require.Empty(t, w.apply(declared(), plan.Options{Limit: plan.Limit{name}}), w.events)
+				}
+			}
 			p := w.plan(declared(), plan.Options{})
 			require.Empty(t, p.Failures, w.events)
 			w.guard(t, p)
@@ -47,7 +53,7 @@ func TestAnyFleetSurvivesAnyFault(t *testing.T) {
 			}
 		})
 	})
-	for _, verb := range strings.Fields("init join upgrade-first upgrade restart drain uncordon leave wipe delete") {
+	for _, verb := range strings.Fields("init join snapshot upgrade-first upgrade restart drain uncordon leave wipe delete") {
 		require.Greater(t, seen[verb], 20, "the random fleets must reach %s", verb)
 	}
 }

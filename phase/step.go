@@ -89,6 +89,30 @@ func (r *run) act(ctx context.Context, h *plan.Host, step plan.Step) error {
 		return r.remove(ctx, h, task)
 	case plan.Wipe:
 		return r.host(h).Wipe(ctx)
+	case plan.SendBackup:
+		return r.sendBackup(ctx, h)
+	case plan.SaveSnapshot:
+		return r.saveSnapshot(ctx, h, task)
+	case plan.DeleteUpgradeCopies:
+		return r.datastore(h).DeleteUpgradeCopies(ctx)
+	case plan.StageRestore:
+		return r.stageRestore(ctx, h, task)
+	case plan.StopControlPlane:
+		return r.stopControlPlane(ctx, h, task.KeepsData)
+	case plan.RestoreAPIFiles:
+		return r.datastore(h).PutAPIFiles(ctx, r.Backup, task.Paths)
+	case plan.RestoreEtcd:
+		return r.startAlone(ctx, h, true)
+	case plan.RebuildEtcd:
+		return r.startAlone(ctx, h, false)
+	case plan.Rejoin:
+		return r.rejoin(ctx, h, task)
+	case plan.Reconnect:
+		return r.reconnect(ctx, h)
+	case plan.DeleteNodes:
+		return r.deleteNodes(ctx, task)
+	case plan.PatchNodes:
+		return r.patchRestoredNodes(ctx, task)
 	}
 	return fmt.Errorf("no code runs the step %T", step.Task)
 }

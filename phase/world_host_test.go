@@ -65,6 +65,9 @@ func (h simHost) Install(ctx context.Context, job distro.Job) (time.Time, error)
 			h.members = nil
 			clear(h.nodes)
 		}
+		if m.restore = (restoreState{}); job.Restore {
+			h.restoreNodes()
+		}
 		m.state, m.controller, m.version, m.flags = plan.Member, h.entry.Role.IsController(), job.Version, job.Flags
 		if h.register(h.entry.Name); m.controller {
 			h.addMember(h.entry.Name)

@@ -31,6 +31,8 @@ type world struct {
 	// tokens counts the join tokens that are not revoked.
 	tokens int
 
+	history
+
 	// events lists each change as "verb subject".
 	events []string
 	// fault is asked before each change. It may make the change fail, or end the run.
@@ -54,6 +56,7 @@ type machine struct {
 	neverReady bool
 	// lockedByOther is set where another run holds its lock.
 	lockedByOther bool
+	restore       restoreState
 }
 
 func newWorld() *world {
@@ -147,6 +150,9 @@ func (w *world) change(ctx context.Context, event string, do, broken func()) err
 
 // observe stands in for the real probe and list.
 func (w *world) observe(cluster *config.Cluster, options plan.Options) plan.Snapshot {
+	if options.WorksOnData() {
+		return w.observeData(cluster)
+	}
 	snapshot := plan.Snapshot{Hosts: map[*config.Host]*plan.Facts{}, ClusterID: "ours", Version: cluster.Version(), NodesErr: errors.New("no API")}
 	for _, host := range cluster.Hosts {
 		m := w.machines[host.Name]
@@ -175,6 +181,7 @@ func (w *world) facts(host *config.Host) *plan.Facts {
 		NodeName: name, MachineID: name, Addresses: []string{name}, State: m.state, Controller: m.controller, Flags: maps.Clone(m.flags),
 		WipesFirst: m.state == plan.HalfInitialised || m.state == plan.HalfJoined, Down: m.down || m.restarting,
 	}
+	facts.Data = w.dataFacts(name)
 	if m.state == plan.Member {
 		if facts.ClusterID = "ours"; m.controller != host.Role.IsController() {
 			facts.Block(plan.BlocksApply, errors.New("wrong role"))

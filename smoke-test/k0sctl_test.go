@@ -33,7 +33,7 @@ func TestK0sSingle(t *testing.T) {
 	require.NoError(t, os.WriteFile(f.path("backup.tgz"), []byte(backup), 0o600))
 	identity := `k0s kubectl --data-dir '/var/lib/other data' get namespace default -o jsonpath='{.metadata.uid}'`
 	before := f.sh(h, identity)
-	f.fails(words("apply --restore-from backup.tgz"), "controllers are all empty")
+	f.fails(words("apply --restore-from backup.tgz"), "all its controllers must be empty")
 	f.ok("reset", "--yes")
 	f.ok("apply", "--restore-from", "backup.tgz")
 	require.Equal(t, before, f.sh(h, identity))

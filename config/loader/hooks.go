@@ -27,8 +27,6 @@ func hooksShape(defs definitions) shape[patch[config.Hooks]] {
 		nested("install", "Commands before and after the host's installation.", hook, func(h *config.Hooks) *config.Hook { return &h.Install }),
 		nested("upgrade", "Commands before and after the host's upgrade.", hook, func(h *config.Hooks) *config.Hook { return &h.Upgrade }),
 		nested("reset", "Commands before and after the host's reset.", hook, func(h *config.Hooks) *config.Hook { return &h.Reset }),
-		with("backup", "Accepted so that k0sctl files load. It never runs.", place(hook), func(_ *config.Hooks, d *decoder, p placed[patch[config.Hook]]) {
-			d.warnf(p.pos, "hooks.backup never runs, because nodectl takes no backups")
-		}),
+		nested("backup", "Commands before and after the host sends a backup.", hook, func(h *config.Hooks) *config.Hook { return &h.Backup }),
 	))
 }

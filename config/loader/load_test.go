@@ -273,7 +273,8 @@ spec: {api: {sans: [a]}}
 	want := defaultOptions()
 	want.Drain.Timeout, want.Drain.Force, want.Concurrency.Limit = new(90*time.Second), false, 3
 	require.Equal(t, want, c.Options)
-	require.EqualError(t, config.Problems(c.Warnings), "f:9:23: hooks.backup never runs, because nodectl takes no backups")
+	require.Empty(t, c.Warnings)
+	require.Equal(t, []string{"sync"}, c.Hosts[0].Hooks.Backup.Before)
 }
 
 func TestKubeadmUnwrapsKubeletArgs(t *testing.T) {

@@ -55,6 +55,8 @@ type Host interface {
 	API() (API, bool)
 	// Etcd tells how to reach the controller's etcd.
 	Etcd() host.EtcdAccess
+	// Datastore tells how to back up and restore the controller's data.
+	Datastore() host.Datastore
 	// Unit names the service whose log tells why a Node doesn't come up.
 	Unit() string
 	// Runtime returns nil unless the host runs its pods with containerd.
@@ -93,8 +95,8 @@ type Job struct {
 	First bool
 	// UnitsOnly marks a restart of only the units that `files` names, and not of Kubernetes.
 	UnitsOnly bool
-	// Backup is a local archive to restore a new cluster from.
-	Backup string
+	// Restore says that the host has been given a backup's keys and data, to start the cluster from.
+	Restore bool
 }
 
 // JoinTokenLifetime is how long a join token works if nothing revokes it.

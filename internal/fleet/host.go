@@ -174,6 +174,11 @@ func (h *Host) Install(ctx context.Context, job distro.Job) (began time.Time, er
 		if err := h.latest.Load().prepareRuntime(ctx); err != nil {
 			return err
 		}
+		if job.Restore {
+			if err := d.Datastore().Seed(ctx); err != nil {
+				return err
+			}
+		}
 		began, err = d.Install(ctx, job)
 		return err
 	})

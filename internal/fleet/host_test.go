@@ -81,14 +81,14 @@ func TestUpgradeKeepsTheInstallsPatches(t *testing.T) {
 }
 
 func TestBackupIsNeverIgnored(t *testing.T) {
-	for file, reply := range map[string]string{
-		fmt.Sprintf(controllerFile, "", ""): replyOf("k0s-unfinished\ninit"),
-		kubeadmFile("controller", ""):       withSections(strings.Replace(kubeadmReply("", "", ""), "BOUNDARY kubeadm\n", "BOUNDARY unused\n", 1), "clock\n0"),
-	} {
-		h, _ := observe(t, file, reply)
-		_, err := h.Install(t.Context(), distro.Job{Backup: "backup.tgz"})
-		require.ErrorContains(t, err, "backup")
-	}
+	h, _ := observe(t, fmt.Sprintf(controllerFile, "", ""), replyOf("k0s-unfinished\ninit"))
+	_, err := h.Install(t.Context(), distro.Job{Restore: true})
+	require.ErrorContains(t, err, "backup")
+
+	h, shell := observe(t, kubeadmFile("controller", ""), withSections(strings.Replace(kubeadmReply("", "", ""), "BOUNDARY kubeadm\n", "BOUNDARY unused\n", 1), "clock\n0"))
+	_, err = h.Install(t.Context(), distro.Job{Restore: true})
+	require.NoError(t, err)
+	require.True(t, strings.HasSuffix(shell.commands[len(shell.commands)-2].Script, `seed_host "$@"`))
 }
 
 func TestDynamicConfigRestartsOnlyForTheHostsNetworkSettings(t *testing.T) {

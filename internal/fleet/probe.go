@@ -76,6 +76,9 @@ func (f *Fleet) inspect(s *host.Snapshot) *state {
 func (f *Fleet) inspectForProvisioning(ctx context.Context, found *state) error {
 	runs, wanted := found.Facts.Distro, f.cluster.Distro()
 	if runs == wanted {
+		if found.Role.IsController() || found.Facts.Controller {
+			found.Facts.Data = found.distro.Datastore().Inspect()
+		}
 		err := found.distro.InspectProvisioning(ctx)
 		if err == nil {
 			found.inspectRuntime(ctx)

@@ -28,7 +28,7 @@ func (f *Fleet) CompareSettings(ctx context.Context, api distro.Objects) plan.St
 		group.SetLimit(limit)
 	}
 	for _, h := range f.answered(f.cluster.Hosts) {
-		if found := h.latest.Load(); f.runsWanted(found.Snapshot) && !h.Reset {
+		if found := h.latest.Load(); f.runsWanted(found.Snapshot) && !h.Reset && !found.Facts.Data.Stopped {
 			group.Go(func() error {
 				if err := found.distro.InspectSettings(ctx); err != nil {
 					found.Facts.Block(plan.BlocksApply, err)

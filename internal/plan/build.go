@@ -20,14 +20,28 @@ type Options struct {
 	APIOnly bool
 	// MaxChanges refuses a plan that reaches more Nodes. Nil is no bound.
 	MaxChanges *int
-	// Backup is a local archive to restore a new cluster from.
-	Backup string
+	// Backup, if set, is restored. That needs empty controllers, unless Replace is set.
+	Backup  *Backup
+	Replace bool
+	// FromHost names the controller from whose own data etcd is rebuilt.
+	FromHost string
+	// SendBackup plans only to take a backup.
+	SendBackup bool
 }
+
+// WorksOnData reports whether the run is a backup or a restore, which needs no working API.
+func (o Options) WorksOnData() bool { return o.SendBackup || o.Backup != nil || o.FromHost != "" }
 
 // Build plans a run.
 func Build(cluster *config.Cluster, snapshot Snapshot, options Options) *Plan {
 	b := newBuilder(cluster, snapshot, options)
 	switch {
+	case options.SendBackup:
+		b.planBackup()
+	case options.Backup != nil:
+		b.planRestore()
+	case options.FromHost != "":
+		b.planQuorumRecovery()
 	case options.Reset:
 		b.planReset()
 	case !b.planApply():
@@ -45,13 +59,14 @@ func Build(cluster *config.Cluster, snapshot Snapshot, options Options) *Plan {
 
 // planApply returns false where there is no cluster to plan for.
 func (b *builder) planApply() bool {
+	b.checkRestoreFinished()
 	if b.first = b.firstController(); b.first == nil && b.snapshot.NodesErr != nil {
 		b.Refused = true
 		b.Failures = append(b.Failures, Failure{Phase: "observe", Err: b.snapshot.NodesErr})
 		return false
 	}
 	b.checkOneCluster()
-	b.checkBackup()
+	b.checkOneEtcd()
 	b.readyHostLeaves = b.Hosts.Any(func(h *Host) bool { return h.Reset && !h.Lost() && h.Node != nil && Ready(h.Node) })
 	b.planEach(b.Hosts.Where(func(h *Host) bool { return !h.Reset }).first((*Host).disrupted), b.planHost)
 	// With no first controller there is nothing for the others to join.
@@ -73,6 +88,7 @@ func (b *builder) planApply() bool {
 	for _, host := range b.Hosts {
 		b.planRoutineHooks(host)
 	}
+	b.planSnapshot()
 	return true
 }
 
@@ -106,7 +122,11 @@ func (b *builder) planHost(host *Host) error {
 	case !manages:
 		b.checkGate(host)
 		return nil
+	case host.Facts.Data.Stopped:
+		b.planRejoin(host)
+		b.notice(HostSubject(host.Host), "its settings can't be compared while its control plane is stopped: run apply again afterwards")
 	default:
+		b.planRejoin(host)
 		if b.planDisruption(host); host.joinInterrupted() {
 			err = b.planAdmission(host)
 		}

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/nodectl/nodectl/config"
 )
@@ -18,6 +19,7 @@ type Upgrade struct {
 
 func (u Upgrade) spec(h *Host) Spec {
 	spec := h.disruption("upgrade", line(Update, "upgrade %s -> %s", h.Running(), h.Version).asking("upgrades %s"), func(s Setting) bool { return !s.AfterUpgrade })
+	spec.Endangers = "upgrade"
 	if spec.Drain = u.drain; u.First {
 		spec.Lines = append(spec.Lines, line("", "go first, and upgrade the cluster's shared parts"))
 	}
@@ -34,6 +36,10 @@ func (r Restart) spec(h *Host) Spec {
 	spec := h.disruption("restart", line(Update, "restart").asking("restarts %s"), func(s Setting) bool { return s.AfterUpgrade || !Has[Upgrade](h) })
 	if spec.Undoable = true; r.UnitsOnly {
 		spec.Lines = spec.Lines[1:]
+	}
+	// Each distribution has "etcd" in the names of etcd's settings.
+	if slices.ContainsFunc(h.Facts.Settings, func(s Setting) bool { return strings.Contains(s.Name, "etcd") }) {
+		spec.Endangers = "reconfiguration"
 	}
 	return spec
 }

@@ -76,8 +76,8 @@ type Facts struct {
 	RestartsRuntime bool
 	// Overwrites lists the files that someone else wrote and that an install would change.
 	Overwrites []string
-	// CanRestore says that the distribution can start a cluster from a backup.
-	CanRestore bool
+	// Data is read only for a controller, and only if the file provisions.
+	Data DataFacts
 }
 
 // Known reports whether the host was probed and answered.

@@ -54,8 +54,8 @@ func (b *builder) blocker(host *Host) error {
 	switch {
 	case b.reference != nil && host.tellsCluster() && facts.ClusterID != b.reference.Facts.ClusterID && !host.isController():
 		return errors.New("it belongs to another cluster than the file's controllers")
-	case b.reference == nil && b.provisions() && b.snapshot.NodesErr != nil && (!b.Force || !b.Reset):
-		return errors.New("it belongs to a cluster, and no controller in the file is in that one; if that cluster is gone, run nodectl reset --force")
+	case b.reference == nil && b.Backup == nil && b.provisions() && b.snapshot.NodesErr != nil && (!b.Force || !b.Reset):
+		return errors.New("it belongs to a cluster, and no controller in the file is in that one; if that cluster is gone, run nodectl reset --force; to bring it back from a backup, run nodectl restore")
 	case facts.Blocking(BlocksAll) != nil || host.Reset || b.Reset:
 		return errors.Join(facts.Blocking(BlocksAll)...)
 	}

@@ -33,16 +33,16 @@ func (c Clear) spec(h *Host) Spec {
 
 // Init starts a new cluster on the host.
 type Init struct {
-	// Backup is a local archive to restore the cluster from.
-	Backup string `id:"source"`
+	// Backup, if set, is what the cluster starts from.
+	Backup *Backup
 	// unseen are the hosts that may still belong to an earlier cluster.
 	unseen Hosts
 }
 
 func (i Init) spec(h *Host) Spec {
 	lines := []Line{line(Add, "start a new cluster as %s %s", h.Role, h.Version)}
-	if i.Backup != "" {
-		lines = append(lines, line(Add, "restore it from %s", i.Backup))
+	if i.Backup != nil {
+		lines = append(lines, i.Backup.lines()...)
 	}
 	if len(i.unseen) > 0 {
 		lines = append(lines, line("", "may still be in an earlier cluster: %s", i.unseen).
@@ -126,7 +126,7 @@ func (b *builder) planInstall(host *Host) error {
 	}
 	phase, task := host.byRole(JoinControllers, JoinNodes), Task(Join{resumes: host.Facts.State != Empty && !Has[Clear](host)})
 	if host == b.first {
-		phase, task = Initialise, Init{b.Backup, b.all.Where((*Host).mayBeInCluster)}
+		phase, task = Initialise, Init{b.Backup, b.all.Where(func(h *Host) bool { return h.mayBeInCluster() && b.Backup == nil })}
 	}
 	host.hook(phase, "install.before", host.Hooks.Install.Before)
 	host.add(phase, task)
@@ -137,7 +137,7 @@ func (b *builder) planInstall(host *Host) error {
 func (b *builder) planClear(host *Host) (err error) {
 	facts := host.Facts
 	// A backup can't be restored over an install that has begun.
-	step := Clear{Wipe: facts.WipesFirst || host == b.first && b.Backup != "" && facts.State != Empty}
+	step := Clear{Wipe: facts.WipesFirst || host == b.first && b.Backup != nil && facts.State != Empty}
 	if step.Wipe {
 		if err := host.checkWipe(); err != nil {
 			return err
@@ -157,16 +157,5 @@ func (b *builder) planStage(host *Host) {
 	host.add(StageHosts, Stage{})
 	for _, err := range host.Facts.Blocking(BlocksInstall) {
 		b.refuseHost(host, err)
-	}
-}
-
-// checkBackup refuses a backup that no step would restore.
-func (b *builder) checkBackup() {
-	switch {
-	case b.Backup == "":
-	case b.first == nil:
-		b.Refuse("", errors.New("--restore-from starts a new cluster, so the file must install a distribution and all its controllers must be empty; if the backup is restored already, leave the flag out"))
-	case !b.first.Facts.CanRestore:
-		b.Refuse("", fmt.Errorf("--restore-from doesn't work with %s", b.first.Facts.Distro))
 	}
 }

@@ -13,12 +13,12 @@ import (
 // It then needs etcd's members, and the facts of the hosts outside the limit too.
 func NeedsEtcd(cluster *config.Cluster, snapshot Snapshot, options Options) bool {
 	b := newBuilder(cluster, snapshot, options)
-	return b.provisions() && b.Hosts.Any(func(h *Host) bool {
+	return b.provisions() && (b.etcdInDoubt() || b.Hosts.Any(func(h *Host) bool {
 		if h.Reset || b.Reset {
 			return h.isController() || h.Node != nil || !h.Lost()
 		}
 		return b.needsInstall(h) && (h.isController() || h.Facts.WipesFirst)
-	})
+	}))
 }
 
 // addresses are the host's own where it answered, and else those in the file.

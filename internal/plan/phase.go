@@ -7,11 +7,15 @@ type Phase uint8
 const (
 	ConnectHooks Phase = iota
 	WriteFlags
+	SaveBackup
 	ClearOldInstalls
 	RemoveLostHosts
 	StageHosts
 	HooksBefore
+	StopControllers
 	Initialise
+	DeleteOldNodes
+	RejoinControllers
 	BeginMaintenance
 	RollControllers
 	StoreSettings
@@ -19,6 +23,7 @@ const (
 	RollWorkers
 	JoinNodes
 	WaitUntilReady
+	PatchRestoredNodes
 	FinishMaintenance
 	RemoveWorkers
 	RemoveControllers
@@ -30,25 +35,30 @@ const (
 // String is the phase's name in progress lines, errors and JSON.
 func (p Phase) String() string {
 	return [...]string{
-		ConnectHooks:      "connect hooks",
-		WriteFlags:        "write flags",
-		ClearOldInstalls:  "clear old installs",
-		RemoveLostHosts:   "remove lost hosts",
-		StageHosts:        "stage",
-		HooksBefore:       "before hooks",
-		Initialise:        "initialise",
-		BeginMaintenance:  "begin maintenance",
-		RollControllers:   "roll controllers",
-		StoreSettings:     "store settings",
-		JoinControllers:   "join controllers",
-		RollWorkers:       "roll workers",
-		JoinNodes:         "join Nodes",
-		WaitUntilReady:    "wait until Ready",
-		FinishMaintenance: "end maintenance",
-		RemoveWorkers:     "remove workers",
-		RemoveControllers: "remove controllers",
-		WipeWorkers:       "wipe workers",
-		WipeControllers:   "wipe controllers",
-		HooksAfter:        "after hooks",
+		ConnectHooks:       "connect hooks",
+		WriteFlags:         "write flags",
+		SaveBackup:         "back up",
+		ClearOldInstalls:   "clear old installs",
+		RemoveLostHosts:    "remove lost hosts",
+		StageHosts:         "stage",
+		HooksBefore:        "before hooks",
+		StopControllers:    "stop controllers",
+		Initialise:         "initialise",
+		BeginMaintenance:   "begin maintenance",
+		DeleteOldNodes:     "delete old Nodes",
+		RejoinControllers:  "rejoin controllers",
+		RollControllers:    "roll controllers",
+		StoreSettings:      "store settings",
+		JoinControllers:    "join controllers",
+		RollWorkers:        "roll workers",
+		JoinNodes:          "join Nodes",
+		WaitUntilReady:     "wait until Ready",
+		FinishMaintenance:  "end maintenance",
+		PatchRestoredNodes: "patch restored Nodes",
+		RemoveWorkers:      "remove workers",
+		RemoveControllers:  "remove controllers",
+		WipeWorkers:        "wipe workers",
+		WipeControllers:    "wipe controllers",
+		HooksAfter:         "after hooks",
 	}[p]
 }

@@ -17,6 +17,7 @@ func (r Remove) spec(h *Host) Spec {
 	spec := Spec{Kind: "remove", Main: true, Drain: r.drain}
 	if r.Member != nil {
 		spec.Lines, spec.CheckEtcd = []Line{r.Member.removal()}, r.Member.canLeave
+		spec.Endangers = "removal"
 	}
 	if !h.Lost() {
 		spec.Lines = append(spec.Lines, h.wipeLine())

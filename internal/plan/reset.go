@@ -37,6 +37,7 @@ func (b *builder) planReset() {
 	case survives:
 		b.planEach(b.Hosts, b.planRemoval)
 		b.checkRemovals()
+		b.planSnapshot()
 	default:
 		b.planEach(b.Hosts, b.planWipe)
 		b.checkClusterEnds()

@@ -41,6 +41,8 @@ type Spec struct {
 	Essential bool
 	// CheckEtcd must pass before the step begins.
 	CheckEtcd func(Etcd) error
+	// Endangers names a step that could damage the cluster's data. A snapshot is saved first.
+	Endangers string
 	// Drain says how the Node is emptied before the step.
 	Drain Drain
 	// Disrupts makes the run wait, after the step, until the host is back, and then uncordon its Node.

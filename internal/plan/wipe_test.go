@@ -136,16 +136,15 @@ func TestANewClusterAsksWhereAHostWasNotSeen(t *testing.T) {
 func TestABackupIsRestoredOrRefused(t *testing.T) {
 	cluster := load(t, "spec: {k0s: {}, hosts: [{role: single, ssh: {address: a}}]}")
 	restore := func(facts *plan.Facts, nodes []*corev1.Node) *plan.Plan {
-		return plan.Build(cluster, observe(cluster, nodes, facts), plan.Options{Backup: "b.tgz"})
+		return plan.Build(cluster, observe(cluster, nodes, facts), plan.Options{Backup: &plan.Backup{Path: "b.tgz", Distro: "k0s", HasDatabase: true, HasCAKey: true}})
 	}
 	half := empty("a")
-	half.State, half.CanRestore = plan.HalfInitialised, true
+	half.State = plan.HalfInitialised
 	p := restore(half, nil)
 	require.Equal(t, []string{"wipes a failed install from 1 host"}, p.Consent())
-	require.Equal(t, "b.tgz", plan.Tasks[plan.Init](p.Hosts[0])[0].Backup)
+	require.Equal(t, "b.tgz", plan.Tasks[plan.Init](p.Hosts[0])[0].Backup.Path)
 
 	require.Contains(t, failures(restore(controller("a"), []*corev1.Node{node("a")})), "all its controllers must be empty")
-	require.Contains(t, failures(restore(empty("a"), nil)), "--restore-from doesn't work with")
 }
 
 func TestAnInstallAsksBeforeItChangesSomeonesFile(t *testing.T) {

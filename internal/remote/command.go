@@ -26,6 +26,8 @@ type Command struct {
 	// Stdin is the script's input; nil is empty. A dropped connection looks
 	// like its end, so a script that keeps it must check its size or digest.
 	Stdin io.Reader
+	// Stdout, if set, gets the script's output as it arrives, with no limit on its size. An error from it ends the call.
+	Stdout io.Writer
 	// AsUser runs the script as the login user, with its own locale and PATH.
 	AsUser bool
 }

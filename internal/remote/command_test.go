@@ -29,7 +29,7 @@ func TestCutOffScriptNeverRunsInPart(t *testing.T) {
 }
 
 func TestStartMarkMayArriveInPieces(t *testing.T) {
-	out := newStdout()
+	out := newStdout(nil, nil)
 	for _, b := range []byte(strings.Repeat("noise", maxStderr) + startMark + "result" + startMark) {
 		_, _ = out.Write([]byte{b})
 	}

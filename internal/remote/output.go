@@ -2,6 +2,7 @@ package remote
 
 import (
 	"bytes"
+	"io"
 	"sync"
 )
 
@@ -36,14 +37,18 @@ type stdout struct {
 	firstLine chan struct{} // closed at the first newline after it
 	sawLine   func()
 
+	// stream, if set, gets the output in place of data. failed gets its first error.
+	stream io.Writer
+	failed chan<- error
+
 	marked   bool
 	noise    tail
 	data     []byte
 	overflow bool
 }
 
-func newStdout() *stdout {
-	s := &stdout{started: make(chan struct{}), firstLine: make(chan struct{})}
+func newStdout(stream io.Writer, failed chan<- error) *stdout {
+	s := &stdout{stream: stream, failed: failed, started: make(chan struct{}), firstLine: make(chan struct{})}
 	s.sawLine = sync.OnceFunc(func() { close(s.firstLine) })
 	return s
 }
@@ -56,6 +61,13 @@ func (s *stdout) Write(p []byte) (int, error) {
 			return s.noise.Write(p)
 		}
 		close(s.started)
+	}
+	if s.stream != nil {
+		if _, err := s.stream.Write(data); err != nil {
+			s.stream = io.Discard
+			s.failed <- err
+		}
+		return len(p), nil
 	}
 	if bytes.IndexByte(data, '\n') >= 0 {
 		s.sawLine()

@@ -23,9 +23,10 @@ type session struct {
 	stderr  tail
 	abandon func()
 
-	inputErr chan error
-	done     chan struct{}
-	err      error
+	// streamErr gets at most one error from the input and one from the output.
+	streamErr chan error
+	done      chan struct{}
+	err       error
 }
 
 // start returns once the script runs or the session has ended. The timeout
@@ -44,7 +45,8 @@ func (c *Conn) start(ctx context.Context, cmd Command, keepOpen bool) (*session,
 	defer cancel()
 
 	input, stdin := io.Pipe()
-	s := &session{stdin: stdin, stdout: newStdout(), inputErr: make(chan error, 1), done: make(chan struct{})}
+	streamErr := make(chan error, 2)
+	s := &session{stdin: stdin, stdout: newStdout(cmd.Stdout, streamErr), streamErr: streamErr, done: make(chan struct{})}
 	waiter, err := await.Call(ctx, func() (exec.Waiter, error) {
 		return c.transport.ExecStreams(cmd.shell(), input, s.stdout, &s.stderr)
 	}, closeWaiter)
@@ -90,7 +92,7 @@ func (s *session) feed(program string, input io.Reader, keepOpen bool) {
 			return
 		}
 		if _, err := io.Copy(s.stdin, input); err != nil && !errors.Is(err, io.ErrClosedPipe) {
-			s.inputErr <- fmt.Errorf("read the script's input: %w", err)
+			s.streamErr <- fmt.Errorf("read the script's input: %w", err)
 			return
 		}
 	}
@@ -104,7 +106,7 @@ func (s *session) wait(ctx context.Context, event <-chan struct{}) error {
 	select {
 	case <-event:
 	case <-s.done:
-	case err := <-s.inputErr:
+	case err := <-s.streamErr:
 		return err
 	case <-ctx.Done():
 		return context.Cause(ctx)
@@ -128,6 +130,8 @@ func (s *session) result() ([]byte, error) {
 		return nil, withOutput(errors.New("the login shell did not run the command"), s.stdout.noise.String()+stderr)
 	case exited:
 		return s.stdout.data, &ExitError{Code: exit.Code, Stderr: stderr}
+	case len(s.streamErr) > 0:
+		return nil, <-s.streamErr
 	case s.stdout.overflow:
 		return nil, fmt.Errorf("the script printed more than %d MiB", maxStdout>>20)
 	}

@@ -5,7 +5,6 @@ import (
 	"compress/gzip"
 	"context"
 	"encoding/base64"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -29,7 +28,6 @@ var kubeconfigToken = regexp.MustCompile(`token: (\S+)`)
 const (
 	k0sReleases = "https://github.com/k0sproject/k0s/releases/download/%v/k0s-%v-%p"
 	k0sChannels = "https://docs.k0sproject.io/"
-	backupPath  = "/var/lib/nodectl/backup.tar.gz"
 )
 
 // command returns one of this package's scripts, with the variables that they all take.
@@ -106,21 +104,12 @@ func (k *k0s) Install(ctx context.Context, job distro.Job) (time.Time, error) {
 	if words := append([]string{k.program(), k.role()}, flags...); strings.ContainsAny(strings.Join(words, ""), "\"'\\$%\t") {
 		execStart = systemd.ExecStartLine(literal(words))
 	}
-	verb, tokenPath, token, backup := distro.Init, "", "", ""
+	verb, tokenPath, token := distro.Init, "", ""
 	if job.Token != nil {
 		verb, tokenPath, token = distro.Join, flags.Value(tokenFile), job.Token.Value
 	}
-	if job.Backup != "" {
-		if job.Token != nil || k.Facts.State != plan.Empty {
-			return time.Time{}, errors.New("a backup can only be restored on an empty host that starts the cluster")
-		}
-		backup = backupPath
-		if err := k.Fetch(ctx, host.Download{From: job.Backup}, host.Placement{Path: backup, Mode: 0o600}); err != nil {
-			return time.Time{}, err
-		}
-	}
 	return host.ParseTime(k.Change(ctx, k.command("install", host.Vars{
-		"config": k.newConfig(), "verb": verb, "token_path": tokenPath, "token": token, "backup": backup,
+		"config": k.newConfig(), "verb": verb, "token_path": tokenPath, "token": token,
 		"back_up_config": host.Bool(k.overwritesConfig()), "exec_start": execStart, "written": strings.Join(k.changeable(), "\n"),
 		"fields": distro.FieldList(droppableFields(k.Cluster)),
 	}, flags...), token))

@@ -80,7 +80,6 @@ func declaredConfigPath(h *host.Host) string {
 
 func (k *k0s) inspect() {
 	r, facts := k.Report, k.Facts
-	facts.CanRestore = true
 	facts.State = distro.InstallState(r["k0s-unfinished"], k.service.Exists || hasData(r))
 	k.bypassProxy()
 	// A worker has the cluster's CA only inside its kubeconfig.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -17,9 +16,6 @@ import (
 )
 
 func (k *kubeadm) Install(ctx context.Context, job distro.Job) (time.Time, error) {
-	if job.Backup != "" {
-		return time.Time{}, errors.New("kubeadm can't start a cluster from a backup")
-	}
 	before := k.kubelet.Service
 	service, err := k.withExtraArgs(k.DroppedFlags(nil), k.declared())
 	if err != nil {
@@ -37,6 +33,9 @@ func (k *kubeadm) Install(ctx context.Context, job distro.Job) (time.Time, error
 	vars := host.Vars{"digest": "", "discovery": "", "server": "", "local_server": "https://localhost:" + strconv.Itoa(k.apiPort())}
 	if k.Role.IsController() {
 		vars["digest"] = configDigest(k.Cluster.Kubeadm.Endpoint, k.Cluster.Kubeadm.Config)
+	}
+	if vars["ignored_check"] = ""; job.Restore {
+		vars["ignored_check"] = k.seededEtcdCheck()
 	}
 	var secrets []string
 	kind := initConfiguration

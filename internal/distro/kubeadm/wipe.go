@@ -51,7 +51,13 @@ func (k *kubeadm) Wipe(ctx context.Context) error {
 		"etcd_data":   k.etcdData(),
 		"kubelet_dir": cmp.Or(flags.Value("--root-dir"), "/var/lib/kubelet"),
 		// kubeadm reset fails if it finds two runtimes and isn't told which one to use.
-		"cri_socket": cmp.Or(flags.Value(runtimeEndpoint), document.Text(document.Parse(k.Report["kubelet-config"]), "containerRuntimeEndpoint"), k.criSocket()),
+		"cri_socket": k.runningCRISocket(),
 	}, host.Edits(k.kubelet.Service, service)...))
 	return err
+}
+
+// runningCRISocket returns the runtime's socket that the kubelet uses, or else the one that it would get.
+func (k *kubeadm) runningCRISocket() string {
+	configured := document.Text(document.Parse(k.Report["kubelet-config"]), "containerRuntimeEndpoint")
+	return cmp.Or(argv.Parse(k.kubelet.Command()).Value(runtimeEndpoint), configured, k.criSocket())
 }

@@ -54,7 +54,8 @@ erase_data() {
 	rmdir -- "$1" 2>/dev/null || :
 }
 
-# forget_service: deletes the notes about a wiped service. The notes about files stay, because the files do.
+# forget_service: deletes the notes about a wiped service, and its snapshots, which hold the cluster's keys.
+# The notes about files stay, because the files do.
 forget_service() {
-	for note in flags install-keys settings installed-settings restarting undo waiting-units; do rm -rf "/var/lib/nodectl/$note"; done
+	for note in flags install-keys settings installed-settings restarting undo restoring restore stopped snapshots waiting-units; do rm -rf "/var/lib/nodectl/$note"; done
 }

@@ -1,13 +1,12 @@
 # Installs and starts the service, and prints the time at which it began.
 . k0s.sh
-: "${verb?}" "${token_path?}" "${token?}" "${backup?}" "${exec_start?}" "${written?}" "${fields?}" "${back_up_config?}"
-trap 'rm -f -- "$token_path" "$backup"' EXIT
+: "${verb?}" "${token_path?}" "${token?}" "${exec_start?}" "${written?}" "${fields?}" "${back_up_config?}"
+trap 'rm -f -- "$token_path"' EXIT
 activate "$k0s"
 [ -z "$back_up_config" ] || back_up "$config_path"
 configure
 [ -z "$written" ] || put /var/lib/nodectl/flags 644 "$written"
 [ -z "$fields" ] || [ "$role" = worker ] || put /var/lib/nodectl/installed-settings 644 "$fields"
-if [ -n "$backup" ]; then quietly "$k0s" restore --data-dir "$data" --config-out - "$backup"; fi
 put "$data/nodectl-unfinished" 600 "$verb"
 [ -z "$token" ] || put "$token_path" 600 "$token"
 

@@ -1,5 +1,6 @@
 # The probe's part for k0s.
 . report.sh
+. report-etcd.sh
 . report-runtime.sh
 : "${k0s_data?}" "${k0s_config?}"
 
@@ -31,6 +32,7 @@ if wanted admin || [ -e "$k0s_data/pki/ca.key" ]; then file k0s-config "$k0s_con
 if wanted admin; then file k0s-admin "$k0s_data/pki/admin.conf"; fi
 if wanted k0s; then report_runtime /run/k0s/containerd.sock "${k0s_data%/}/images" /etc/k0s/containerd.toml /etc/k0s/containerd.d/*.toml; fi
 if wanted provision; then
+	if [ -e "$k0s_data/pki/etcd/peer.key" ]; then report_etcd "$k0s_data/pki/etcd/ca.crt" "$k0s_data/pki/apiserver-etcd-client"; fi
 	upstream "$k0s_data/kubelet.conf"
 	volumes_inside "${k0s_kubelet:-$k0s_data/kubelet}"
 	if [ -n "$k0s_program" ] && [ -e "$k0s_program" ]; then

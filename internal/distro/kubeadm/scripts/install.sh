@@ -1,6 +1,6 @@
 # Runs kubeadm init or join, and prints the time at which it began.
 . change.sh
-: "${bin?}" "${verb?}" "${config?}" "${discovery?}" "${digest?}" "${server?}" "${local_server?}"
+: "${bin?}" "${verb?}" "${config?}" "${discovery?}" "${digest?}" "${server?}" "${local_server?}" "${ignored_check?}"
 PATH=$bin:$PATH
 trap 'rm -f /run/nodectl/kubeadm.yaml /run/nodectl/discovery.yaml /etc/kubernetes/bootstrap-kubelet.conf' EXIT
 
@@ -21,10 +21,10 @@ put /run/nodectl/discovery.yaml 600 "$discovery"
 began=$(date +%s%N)
 
 # These checks change nothing, so a failure here leaves nothing to wipe.
-if [ "$verb" = init ]; then quietly kubeadm init phase preflight --config /run/nodectl/kubeadm.yaml; fi
+if [ "$verb" = init ]; then quietly kubeadm init phase preflight --config /run/nodectl/kubeadm.yaml ${ignored_check:+--ignore-preflight-errors "$ignored_check"}; fi
 # The note is in a place that any kubeadm reset clears, also one that is run by hand.
 put /var/lib/kubelet/nodectl-unfinished 600 "$verb"
-if [ "$verb" = init ]; then set -- --skip-token-print; else set --; fi
+if [ "$verb" = init ]; then set -- --skip-token-print ${ignored_check:+--ignore-preflight-errors "$ignored_check"}; else set --; fi
 if ! why=$(quietly kubeadm "$verb" --config /run/nodectl/kubeadm.yaml "$@" 2>&1); then
 	if [ "$verb" = init ] && [ -n "$server" ] && answers "$local_server" && ! answers "$server"; then
 		fail "the API runs on this host, but $server doesn't lead to it: set up the load balancer, or correct spec.kubeadm.endpoint"

@@ -1,5 +1,6 @@
 # The probe's part for kubeadm.
 . report.sh
+. report-etcd.sh
 . report-runtime.sh
 : "${etcd_dir?}" "${containerd_socket?}"
 manifests=/etc/kubernetes/manifests pki=/etc/kubernetes/pki
@@ -36,6 +37,8 @@ if wanted kubeadm; then
 		grep -hs '^ *image:' $manifests/kube-apiserver.yaml $manifests/kube-controller-manager.yaml $manifests/kube-scheduler.yaml || :
 	fi
 	if [ -e $pki/etcd/peer.key ]; then
+		report_etcd $pki/etcd/ca.crt $pki/etcd/healthcheck-client
+		file apiserver-stopped /var/lib/nodectl/stopped/kube-apiserver.yaml
 		file etcd-manifest $manifests/etcd.yaml
 		# Without the manifest, data counts as this cluster's only if it holds the cluster's CA certificate.
 		if [ ! -e $manifests/etcd.yaml ] && [ -d "$etcd_dir/member" ]; then
