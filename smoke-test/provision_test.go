@@ -94,7 +94,7 @@ func (f *fleet) provisioning() {
 		// The journal outlives a run that is killed while it waits.
 		f.set(late, "environment: {HTTPS_PROXY: 'http://127.0.0.1:1'}")
 		killed := f.start("", "apply", "--yes")
-		f.sh(late, `timeout 60 sh -c 'until grep -qs HTTPS_PROXY /proc/$(pgrep -x kubelet)/environ; do sleep 0.1; done'`)
+		f.sh(late, `timeout 60 sh -c 'until grep -qs HTTPS_PROXY /proc/$(systemctl show -p MainPID --value kubelet k0sworker | grep "^[1-9]")/environ; do sleep 0.1; done'`)
 		killed.kill()
 		require.Contains(f.t, f.exits(2, "plan", "--detailed-exitcode").stdout, "an earlier restart didn't finish")
 		f.set(late, "installFlags: [--kubelet-extra-args=--no-such-flag=1]")
