@@ -84,17 +84,17 @@ func (f *fleet) provisioning() {
 			f.set(late, awkwardSettings(f.kind, "second")...)
 			f.requireWhole()
 		}
-		// This kubelet starts, and never reaches the API.
+		// This kubelet starts, and never reaches the API, because it refuses the server's key.
 		stop := f.reportToTheLast(late)
-		f.set(late, "environment: {HTTPS_PROXY: 'http://127.0.0.1:1'}")
+		f.set(late, "environment: {GODEBUG: tlsmaxrsasize=1024}")
 		f.fails(words("apply --yes --wait-timeout 15s"), "host "+late.Address+": roll workers: ", "hasn't reported since it was started", "has its old settings again")
 		stop()
 		requireUndone()
 
 		// The journal outlives a run that is killed while it waits.
-		f.set(late, "environment: {HTTPS_PROXY: 'http://127.0.0.1:1'}")
+		f.set(late, "environment: {GODEBUG: tlsmaxrsasize=1024}")
 		killed := f.start("", "apply", "--yes")
-		f.sh(late, `timeout 60 sh -c 'until grep -qs HTTPS_PROXY /proc/$(systemctl show -p MainPID --value kubelet k0sworker | grep "^[1-9]")/environ; do sleep 0.1; done'`)
+		f.sh(late, `timeout 60 sh -c 'until grep -qs tlsmaxrsasize /proc/$(systemctl show -p MainPID --value kubelet k0sworker | grep "^[1-9]")/environ; do sleep 0.1; done'`)
 		killed.kill()
 		require.Contains(f.t, f.exits(2, "plan", "--detailed-exitcode").stdout, "an earlier restart didn't finish")
 		f.set(late, "installFlags: [--kubelet-extra-args=--no-such-flag=1]")
