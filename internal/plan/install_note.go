@@ -98,6 +98,9 @@ func (n *Node) droppedFlags(facts *Facts) ([]Change, error) {
 			changes = append(changes, Change{Key: key, Op: Delete, Old: value, Reason: Pruned})
 			continue
 		}
+		if config.Reasserted(key) && deletes(n.Rules, key) {
+			continue // It leaves the flags anyway, or the kubelet would put it back.
+		}
 		n.Leftovers = append(n.Leftovers, Change{Key: key, Op: Delete, Old: value, Reason: InFlags})
 		if !noted {
 			changes = append(changes, Change{Key: key, Op: Update, Old: value, New: value, Reason: Noted})

@@ -95,6 +95,7 @@ func (f file) names(key config.Key) bool {
 type world struct {
 	nodes []*corev1.Node
 	flags [2]map[config.Key]string
+	notes [2]string
 }
 
 func someWorld(t *rapid.T) world {
@@ -115,6 +116,7 @@ func someWorld(t *rapid.T) world {
 func (w world) plan(f file, options plan.Options) *plan.Plan {
 	facts := []*plan.Facts{member("n0"), member("n1")}
 	facts[0].Flags, facts[1].Flags = w.flags[0], w.flags[1]
+	facts[0].InstallNote, facts[1].InstallNote = w.notes[0], w.notes[1]
 	return plan.Build(f.cluster, observe(f.cluster, w.nodes, facts...), options)
 }
 
@@ -126,6 +128,7 @@ func (w world) apply(f file, options plan.Options) (world, *plan.Plan) {
 	w.nodes = applied(p)
 	for i, host := range p.Hosts {
 		w.flags[i] = plan.Edited(w.flags[i], host.Flags)
+		w.notes[i] = plan.EditedInstallNote(w.notes[i], f.cluster.Name, host.Flags)
 	}
 	return w, p
 }
@@ -189,10 +192,12 @@ func TestTakeOverUndoesARename(t *testing.T) {
 		shared, _ := written.apply(other, plan.Options{})
 		options := plan.Options{Prune: rapid.Bool().Draw(t, "prune")}
 		want, unrenamed := shared.apply(second, options)
+		wantAgain := want.plan(second, options)
 
 		second.cluster.Name, options.TakeOver = "renamed", "one"
 		got, p := shared.apply(second, options)
-		if !slices.ContainsFunc(shared.nodes, func(n *corev1.Node) bool { return n.Annotations[plan.RecordKey("one")] != "" }) {
+		recorded := slices.ContainsFunc(shared.nodes, func(n *corev1.Node) bool { return n.Annotations[plan.RecordKey("one")] != "" })
+		if !recorded && !strings.Contains(fmt.Sprint(shared.notes), plan.RecordKey("one")) {
 			require.True(t, p.Refused)
 			return
 		}
@@ -207,7 +212,7 @@ func TestTakeOverUndoesARename(t *testing.T) {
 			require.NotContains(t, n.Annotations, plan.RecordKey("one"))
 			require.Equal(t, want.nodes[i].Labels, n.Labels)
 			require.Equal(t, want.nodes[i].Spec.Taints, n.Spec.Taints)
-			require.Equal(t, unrenamed.Nodes[i].Leftovers, again.Nodes[i].Leftovers)
+			require.Equal(t, wantAgain.Nodes[i].Leftovers, again.Nodes[i].Leftovers)
 			wantRecords, _ := plan.Records(want.nodes[i])
 			gotRecords, _ := plan.Records(n)
 			for key := range gotRecords[plan.RecordKey("renamed")] {
