@@ -42,7 +42,7 @@ func apply(ctx context.Context, in *invocation) error {
 	if err := in.checkKubeconfigOut(); err != nil {
 		return err
 	}
-	if err := in.change(ctx, cluster, in.options(cluster), false); err != nil || !in.result.Completed {
+	if err := in.changeAll(ctx, cluster, in.options(cluster)); err != nil || !in.result.Completed {
 		return err
 	}
 	if in.flags.String("kubeconfig-out") != "" {

@@ -18,7 +18,8 @@ func planCommand(system System) *cli.Command {
 
 func planFlags() []cli.Flag {
 	takeOver := stringFlag("take-over", "own the keys recorded under this `NAME`")
-	return append(clusterFlags(), limitFlag(), apiOnlyFlag(), pruneFlag(), takeOver, maxChangesFlag(), forceFlag(), outputFlag("markdown"))
+	renew := boolFlag("renew-certs", "renew certificates now, not only when due")
+	return append(clusterFlags(), limitFlag(), apiOnlyFlag(), pruneFlag(), takeOver, renew, maxChangesFlag(), forceFlag(), outputFlag("markdown"))
 }
 
 func showPlan(ctx context.Context, in *invocation) error {

@@ -41,7 +41,9 @@ func status(ctx context.Context, in *invocation) error {
 		return err
 	}
 	p := plan.Build(cluster, snapshot, options.Options)
-	in.result.Plan = p
+	if in.result.Plan = p; p.Partial {
+		p.Failures, p.Notices = append(p.Failures, plan.Failure{Phase: "observe", Err: snapshot.NodesErr}), nil
+	}
 	in.status = &view.Status{Fleet: view.Fleet(p), Manifests: view.ManifestDrift(p)}
 	// If a host or the API didn't answer, the name may well exist.
 	unanswered := slices.ContainsFunc(p.Failures, func(f plan.Failure) bool { return f.Phase != "plan" })

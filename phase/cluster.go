@@ -25,6 +25,8 @@ type Cluster interface {
 	StoreSettings(context.Context) error
 	// AddController lets the API be reached through a controller that has just been installed.
 	AddController(*config.Host) error
+	// RefreshController uses the new credentials of a controller whose certificates were renewed.
+	RefreshController(*config.Host) error
 	// DropController stops reaching it through one that is about to leave.
 	DropController(*config.Host)
 }
@@ -43,6 +45,7 @@ type Host interface {
 	Restart(context.Context, distro.Job) (time.Time, error)
 	Undo(context.Context) (time.Time, error)
 	RestartKubelet(context.Context) (time.Time, error)
+	Renew(context.Context, distro.Renewal) (time.Time, error)
 	Settled(context.Context) error
 	FinishRestart(context.Context) error
 	Wipe(context.Context) error

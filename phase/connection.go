@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/nodectl/nodectl/config"
 	"github.com/nodectl/nodectl/internal/archive"
@@ -36,11 +37,13 @@ type Connection struct {
 	Client *kube.Client
 	Why    string
 
-	cluster   *config.Cluster
-	options   Options
-	reporter  Reporter
-	fleet     *fleet.Fleet
-	routes    routes
+	cluster  *config.Cluster
+	options  Options
+	reporter Reporter
+	fleet    *fleet.Fleet
+	routes   routes
+	// unlisted is set if the Nodes couldn't be listed.
+	unlisted  atomic.Bool
 	manifests func() (*kube.Manifests, error)
 }
 

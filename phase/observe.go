@@ -20,6 +20,7 @@ func (c *Connection) Observe(ctx context.Context) (snapshot plan.Snapshot, err e
 		return c.observeData(ctx)
 	}
 	snapshot.Hosts, snapshot.Nodes, snapshot.NodesErr = c.probeAndList(ctx)
+	c.unlisted.Store(snapshot.NodesErr != nil)
 	if c.Client != nil {
 		snapshot.ClusterID = c.Client.ClusterID
 	}

@@ -81,6 +81,10 @@ func (r *run) act(ctx context.Context, h *plan.Host, step plan.Step) error {
 		ctx, cancel := r.withTimeout(ctx)
 		defer cancel()
 		return r.cluster.StoreSettings(ctx)
+	case plan.ReplaceExpired:
+		return r.renew(ctx, h, distro.Renewal{Renewal: task.Renewal, NoWait: true})
+	case plan.Renew:
+		return r.renew(ctx, h, distro.Renewal{Renewal: task.Renewal})
 	case plan.Uncordon:
 		return nil // Every disruption ends with that.
 	case plan.AwaitJoins:

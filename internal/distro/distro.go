@@ -77,6 +77,8 @@ type Host interface {
 	Restart(ctx context.Context, job Job) (time.Time, error)
 	// Undo puts back the files that the last Restart replaced, and restarts the host. The time is zero if there were none.
 	Undo(ctx context.Context) (time.Time, error)
+	// Renew makes certificates again, and restarts what uses them.
+	Renew(ctx context.Context, job Renewal) (time.Time, error)
 	// Settled returns an error while a restarted controller's control plane may still restart by itself.
 	Settled(ctx context.Context) error
 	// Wipe resets the host. It doesn't touch the rest of the cluster.

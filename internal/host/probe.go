@@ -48,6 +48,8 @@ func (h *Host) Probe(ctx context.Context, parts []remote.Command) (*Snapshot, er
 	h.rememberGeneration(report["generation"])
 	s := &Snapshot{Host: h, Report: report, Facts: &plan.Facts{MachineID: report["machine-id"], NodeName: report["hostname"], InstallNote: report["install-keys"]}}
 	switch {
+	case !provisions && report.Has("clock"):
+		return s, s.readClock()
 	case !provisions:
 		return s, nil
 	case !report.Has("systemd"):

@@ -141,6 +141,7 @@ func (s *Snapshot) readClock() error {
 	if err != nil {
 		return fmt.Errorf("reading the host's clock: %w", err)
 	}
-	s.Facts.ClockSkew = time.Until(time.Unix(seconds, 0))
+	s.Facts.Clock = time.Unix(seconds, 0)
+	s.Facts.ClockSkew = time.Until(s.Facts.Clock)
 	return nil
 }

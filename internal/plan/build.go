@@ -18,6 +18,8 @@ type Options struct {
 	Force bool
 	// APIOnly leaves the hosts alone.
 	APIOnly bool
+	// RenewCerts renews the controllers' certificates even if none is due.
+	RenewCerts bool
 	// MaxChanges refuses a plan that reaches more Nodes. Nil is no bound.
 	MaxChanges *int
 	// Backup, if set, is restored. That needs empty controllers, unless Replace is set.
@@ -59,8 +61,12 @@ func Build(cluster *config.Cluster, snapshot Snapshot, options Options) *Plan {
 
 // planApply returns false where there is no cluster to plan for.
 func (b *builder) planApply() bool {
+	b.checkCertificates()
 	b.checkRestoreFinished()
 	if b.first = b.firstController(); b.first == nil && b.snapshot.NodesErr != nil {
+		if b.planRecovery() {
+			return true
+		}
 		b.Refused = true
 		b.Failures = append(b.Failures, Failure{Phase: "observe", Err: b.snapshot.NodesErr})
 		return false
@@ -127,7 +133,7 @@ func (b *builder) planHost(host *Host) error {
 		b.notice(HostSubject(host.Host), "its settings can't be compared while its control plane is stopped: run apply again afterwards")
 	default:
 		b.planRejoin(host)
-		if b.planDisruption(host); host.joinInterrupted() {
+		if b.planRenewalAround(host, b.planDisruption); host.joinInterrupted() {
 			err = b.planAdmission(host)
 		}
 	}

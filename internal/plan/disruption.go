@@ -108,7 +108,7 @@ func (b *builder) drain(host *Host) (drain Drain) {
 
 // disrupted reports whether the host is down or cordoned already. It goes first, since the others may have to wait for it.
 func (h *Host) disrupted() bool {
-	return h.Facts.Known() && h.Facts.Down || h.Node != nil && h.Node.Annotations[DisruptionKey] != ""
+	return h.renewsFirst() || h.Facts.Known() && h.Facts.Down || h.Node != nil && h.Node.Annotations[DisruptionKey] != ""
 }
 
 // planDisruption must see the hosts in the order in which they roll, to tell which is upgraded first.

@@ -33,6 +33,8 @@ type Facts struct {
 	Addresses []string
 	// APIServer is the host name or address at which the kubelet reaches the API.
 	APIServer string
+	// Clock is the host's own time when it answered.
+	Clock     time.Time
 	ClockSkew time.Duration
 
 	State State
@@ -69,6 +71,12 @@ type Facts struct {
 	Images   Images
 	Blockers []Blocker
 	Notices  []string
+
+	Certificates Certificates
+	// ExternalCA is set on a controller that can't sign certificates for kubelets.
+	ExternalCA bool
+	// RenewalUnfinished is set if parts of the control plane may still use old certificates.
+	RenewalUnfinished bool
 
 	// WipesFirst says that a failed install must be wiped before another try.
 	WipesFirst bool

@@ -8,6 +8,7 @@ const (
 	ConnectHooks Phase = iota
 	WriteFlags
 	SaveBackup
+	ReplaceExpiredCertificates
 	ClearOldInstalls
 	RemoveLostHosts
 	StageHosts
@@ -18,6 +19,7 @@ const (
 	RejoinControllers
 	BeginMaintenance
 	RollControllers
+	BootstrapKubelets
 	StoreSettings
 	JoinControllers
 	RollWorkers
@@ -35,30 +37,32 @@ const (
 // String is the phase's name in progress lines, errors and JSON.
 func (p Phase) String() string {
 	return [...]string{
-		ConnectHooks:       "connect hooks",
-		WriteFlags:         "write flags",
-		SaveBackup:         "back up",
-		ClearOldInstalls:   "clear old installs",
-		RemoveLostHosts:    "remove lost hosts",
-		StageHosts:         "stage",
-		HooksBefore:        "before hooks",
-		StopControllers:    "stop controllers",
-		Initialise:         "initialise",
-		BeginMaintenance:   "begin maintenance",
-		DeleteOldNodes:     "delete old Nodes",
-		RejoinControllers:  "rejoin controllers",
-		RollControllers:    "roll controllers",
-		StoreSettings:      "store settings",
-		JoinControllers:    "join controllers",
-		RollWorkers:        "roll workers",
-		JoinNodes:          "join Nodes",
-		WaitUntilReady:     "wait until Ready",
-		FinishMaintenance:  "end maintenance",
-		PatchRestoredNodes: "patch restored Nodes",
-		RemoveWorkers:      "remove workers",
-		RemoveControllers:  "remove controllers",
-		WipeWorkers:        "wipe workers",
-		WipeControllers:    "wipe controllers",
-		HooksAfter:         "after hooks",
+		ConnectHooks:               "connect hooks",
+		WriteFlags:                 "write flags",
+		SaveBackup:                 "back up",
+		ReplaceExpiredCertificates: "replace expired certificates",
+		ClearOldInstalls:           "clear old installs",
+		RemoveLostHosts:            "remove lost hosts",
+		StageHosts:                 "stage",
+		HooksBefore:                "before hooks",
+		StopControllers:            "stop controllers",
+		Initialise:                 "initialise",
+		BeginMaintenance:           "begin maintenance",
+		DeleteOldNodes:             "delete old Nodes",
+		RejoinControllers:          "rejoin controllers",
+		RollControllers:            "roll controllers",
+		StoreSettings:              "store settings",
+		BootstrapKubelets:          "bootstrap kubelets",
+		JoinControllers:            "join controllers",
+		RollWorkers:                "roll workers",
+		JoinNodes:                  "join Nodes",
+		WaitUntilReady:             "wait until Ready",
+		FinishMaintenance:          "end maintenance",
+		PatchRestoredNodes:         "patch restored Nodes",
+		RemoveWorkers:              "remove workers",
+		RemoveControllers:          "remove controllers",
+		WipeWorkers:                "wipe workers",
+		WipeControllers:            "wipe controllers",
+		HooksAfter:                 "after hooks",
 	}[p]
 }

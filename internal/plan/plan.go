@@ -28,6 +28,8 @@ type Plan struct {
 	Failures    []Failure `id:"-"`
 	// Refused is set by a failure that makes every change unsafe.
 	Refused bool
+	// Partial marks a plan that only brings the API back. The rest of the file needs another plan after it.
+	Partial bool
 
 	// Controllers are all of the file's, in the order in which to ask them for a join token or about etcd.
 	Controllers Hosts `id:"-"`

@@ -43,7 +43,7 @@ func Fleet(p *plan.Plan) []FleetRow {
 		nodes[node.Name] = node
 	}
 	// A refused plan with no Nodes and nothing to do stopped before it compared anything.
-	stopped := p.Refused && len(p.Nodes) == 0 && !p.Pending()
+	stopped := p.Partial || p.Refused && len(p.Nodes) == 0 && !p.Pending()
 	var rows []FleetRow
 	for _, host := range p.Hosts {
 		node := &plan.Node{Host: host.Host}

@@ -23,6 +23,7 @@ type document struct {
 	Why         string        `json:"why,omitempty"`
 	Interrupted bool          `json:"interrupted,omitempty"`
 	Plan        *jsonPlan     `json:"plan,omitempty"`
+	Recovery    *jsonPlan     `json:"recovery,omitempty"`
 	Fleet       []FleetRow    `json:"fleet,omitempty"`
 	Keys        []KeyRow      `json:"keys,omitempty"`
 	Manifests   []ManifestRow `json:"manifests,omitempty"`
@@ -41,6 +42,7 @@ type jsonPlan struct {
 	ID                string                 `json:"id,omitempty"`
 	Pending           bool                   `json:"pending"`
 	Refused           bool                   `json:"refused"`
+	Partial           bool                   `json:"partial,omitempty"`
 	Executed          bool                   `json:"executed"`
 	Consent           []string               `json:"consent"`
 	Totals            totals                 `json:"totals"`
@@ -112,6 +114,9 @@ func JSON(to io.Writer, r Result, status *Status) error {
 		doc.Plan = planJSON(r)
 	}
 	doc.Results = convert(r.Outputs, outputJSON)
+	if r.Recovery != nil {
+		doc.Recovery = planJSON(*r.Recovery)
+	}
 	doc.Notices = convert(sortedNotices(notices), func(n plan.Notice) jsonMessage { return jsonMessage{Subject: n.Subject, Message: n.Message} })
 	doc.Errors = convert(r.AllFailures(), func(f plan.Failure) jsonMessage { return jsonMessage{f.Subject, f.Phase, f.Err.Error()} })
 	slices.SortStableFunc(doc.Errors, func(a, b jsonMessage) int { return cmp.Compare(a.Subject, b.Subject) })
@@ -146,7 +151,7 @@ func escapeRest(text string) string {
 
 func planJSON(r Result) *jsonPlan {
 	p := r.Plan
-	out := &jsonPlan{ID: p.ID, Pending: p.Pending(), Refused: p.Refused, Executed: r.Executed, Consent: append([]string{}, p.Consent()...), Totals: totalsOf(p)}
+	out := &jsonPlan{ID: p.ID, Pending: p.Pending(), Refused: p.Refused, Partial: p.Partial, Executed: r.Executed, Consent: append([]string{}, p.Consent()...), Totals: totalsOf(p)}
 	out.Hosts = convert(p.PendingHosts(), func(h *plan.Host) jsonHost {
 		host := jsonHost{
 			Name: h.Name, Node: h.NodeName, Action: h.Action(), Version: h.Version, Done: r.Done[plan.HostSubject(h.Host)],

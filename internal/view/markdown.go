@@ -20,6 +20,11 @@ func Markdown(to io.Writer, r Result) error {
 		plan, outcome strings.Builder
 		err           error
 	)
+	if r.Recovery != nil {
+		if err := Markdown(to, *r.Recovery); err != nil {
+			return err
+		}
+	}
 	text := "### nodectl " + r.Command + "\n"
 	if r.Plan != nil {
 		err = style.Plan(&plan, r.Plan)

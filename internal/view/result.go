@@ -20,6 +20,8 @@ type Result struct {
 	Executed    bool
 	Interrupted bool
 	plan.Outcome
+	// Recovery is the run that brought the API back before this one could be planned, if there was one.
+	Recovery *Result
 }
 
 // AllFailures returns the plan's failures and then the run's.

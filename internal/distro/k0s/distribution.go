@@ -33,6 +33,7 @@ func (*Distribution) Name() string { return "k0s" }
 // Probe implements [distro.Distribution].
 func (*Distribution) Probe(h *host.Host) remote.Command {
 	vars := host.Vars{"k0s_data": cmp.Or(h.DataDir, k0sDataDir), "k0s_config": declaredConfigPath(h)}
+	vars["k0s_certificates"] = host.CertificatePaths(certificateFiles())
 	return remote.Command{Script: host.Script(scripts, "probe"), Vars: vars}
 }
 
@@ -51,6 +52,7 @@ func (*Distribution) Detect(report host.Report) distro.Presence {
 func (d *Distribution) Inspect(base distro.Base) distro.Host {
 	k := &k0s{Base: base, service: serviceOf(base.Report), versions: &d.versions}
 	k.inspect()
+	k.inspectCertificates()
 	return k
 }
 

@@ -44,7 +44,7 @@ func (Distribution) Name() string { return "kubeadm" }
 
 // Probe implements [distro.Distribution].
 func (Distribution) Probe(h *host.Host) remote.Command {
-	probe := remote.Command{Script: host.Script(scripts, "probe"), Vars: host.Vars{"etcd_dir": localEtcdDir(h.Cluster), "containerd_socket": containerdSocket(h)}}
+	probe := remote.Command{Script: host.Script(scripts, "probe"), Vars: host.Vars{"kubeadm_certificates": host.CertificatePaths(certificateFiles()), "etcd_dir": localEtcdDir(h.Cluster), "containerd_socket": containerdSocket(h)}}
 	if spec := h.Cluster.Kubeadm; spec != nil {
 		probe.Script += host.Script(scripts, "probe-settings")
 		probe.Vars["patch_dirs"] = strings.Join(slices.Compact([]string{patchesDir(spec, initConfiguration), patchesDir(spec, joinConfiguration)}), "\n")
@@ -64,6 +64,7 @@ func (Distribution) Detect(report host.Report) distro.Presence {
 func (Distribution) Inspect(base distro.Base) distro.Host {
 	k := &kubeadm{base, base.Report.Unit(distro.KubeletUnit)}
 	k.inspect()
+	k.inspectCertificates()
 	return k
 }
 

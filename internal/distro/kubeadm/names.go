@@ -47,7 +47,7 @@ func (r *reconfiguration) compareNames(c namedCertificate, settings config.Docum
 	if len(fields) == 0 {
 		return nil
 	}
-	certificate, have, err := namesIn(r.Report["certificate "+c.file])
+	certificate, have, err := namesIn(r.Report[certificateSections+" pki/"+c.file+".crt"])
 	if err != nil {
 		return fmt.Errorf("%s: %w", file, err)
 	}

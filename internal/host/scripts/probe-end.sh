@@ -23,6 +23,6 @@ if wanted provision; then
 		fi
 		shift 2
 	done
-	section clock; date +%s
 fi
+if wanted provision || wanted admin; then section clock; date +%s; fi
 section end

@@ -2,7 +2,8 @@
 . report.sh
 . report-etcd.sh
 . report-runtime.sh
-: "${k0s_data?}" "${k0s_config?}"
+. certificates.sh
+: "${k0s_certificates?}" "${k0s_data?}" "${k0s_config?}"
 
 k0s_program='' k0s_kubelet=''
 flag() { value=${1#*" $2"[= ]}; value=${value%% -*}; value=${value%% ;*}; }
@@ -31,7 +32,10 @@ line k0s-unfinished "$k0s_data/nodectl-unfinished"
 if wanted admin || [ -e "$k0s_data/pki/ca.key" ]; then file k0s-config "$k0s_config"; fi
 if wanted admin; then file k0s-admin "$k0s_data/pki/admin.conf"; fi
 if wanted k0s; then report_runtime /run/k0s/containerd.sock "${k0s_data%/}/images" /etc/k0s/containerd.toml /etc/k0s/containerd.d/*.toml; fi
+# shellcheck disable=SC2086 # It is a list of paths.
+if wanted admin && [ -d "$k0s_data/pki" ]; then certificates k0s-certificate "$k0s_data/pki" $k0s_certificates; fi
 if wanted provision; then
+	kubelet_certificate k0s-kubelet-certificate "$k0s_data/kubelet.conf" "${k0s_kubelet:-$k0s_data/kubelet}/pki/kubelet-client-current.pem"
 	if [ -e "$k0s_data/pki/etcd/peer.key" ]; then report_etcd "$k0s_data/pki/etcd/ca.crt" "$k0s_data/pki/apiserver-etcd-client"; fi
 	upstream "$k0s_data/kubelet.conf"
 	volumes_inside "${k0s_kubelet:-$k0s_data/kubelet}"

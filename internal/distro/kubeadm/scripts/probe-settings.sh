@@ -4,7 +4,6 @@
 file settings /var/lib/nodectl/settings
 mark resolved /run/systemd/resolve/resolv.conf
 for name in kube-controller-manager kube-scheduler; do file $name /etc/kubernetes/manifests/$name.yaml; done
-for name in apiserver etcd/server etcd/peer; do file "certificate $name" /etc/kubernetes/pki/$name.crt; done
 if [ -e /etc/kubernetes/super-admin.conf ]; then section super-admin; grep server: /etc/kubernetes/super-admin.conf || :; fi
 while IFS= read -r dir; do
 	[ -n "$dir" ] || continue

@@ -2,7 +2,8 @@
 . report.sh
 . report-etcd.sh
 . report-runtime.sh
-: "${etcd_dir?}" "${containerd_socket?}"
+. certificates.sh
+: "${kubeadm_certificates?}" "${etcd_dir?}" "${containerd_socket?}"
 manifests=/etc/kubernetes/manifests pki=/etc/kubernetes/pki
 
 file kubeadm-ca $pki/ca.crt
@@ -14,6 +15,10 @@ for path in ca.key sa.key; do mark kubeadm-keys $pki/$path; done
 mark kubeadm-etcd $pki/etcd/peer.key
 mark etcd-manifest $manifests/etcd.yaml
 if wanted admin; then
+	# shellcheck disable=SC2086 # It is a list of paths.
+	if [ -d $pki ]; then certificates kubeadm-certificate /etc/kubernetes $kubeadm_certificates; fi
+	for path in ca front-proxy-ca etcd/ca; do mark "kubeadm-key pki/$path.crt" $pki/$path.key; done
+	mark kubeadm-renewing /var/lib/nodectl/renewing
 	file apiserver $manifests/kube-apiserver.yaml
 	file kubeadm-admin /etc/kubernetes/admin.conf
 	line kubeadm-digest $pki/nodectl-config.sha256
@@ -31,6 +36,7 @@ is_package_default() {
 
 if wanted kubeadm; then
 	upstream /etc/kubernetes/kubelet.conf
+	kubelet_certificate kubeadm-kubelet-certificate /etc/kubernetes/kubelet.conf /var/lib/kubelet/pki/kubelet-client-current.pem
 	volumes_inside /var/lib/kubelet
 	if [ -e $manifests/kube-apiserver.yaml ] || [ -e $pki/sa.key ]; then
 		section control-plane-images
