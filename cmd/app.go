@@ -57,7 +57,7 @@ func newApp(system System) *cli.App {
 		Usage:       "make Kubernetes Nodes, and the hosts under them, match one file",
 		Description: examples("nodectl init root@192.0.2.10 root@192.0.2.11 > cluster.yaml", "nodectl plan", "nodectl apply"),
 		Commands: []*cli.Command{
-			applyCommand(system), planCommand(system), validateCommand(system), statusCommand(system), watchCommand(system),
+			applyCommand(system), planCommand(system), validateCommand(system), statusCommand(system), reportCommand(system), watchCommand(system),
 			importCommand(system), initCommand(system), kubeconfigCommand(system), resetCommand(system),
 			backupCommand(system), restoreCommand(system),
 			execCommand(system),

@@ -157,7 +157,7 @@ func TestInClusterNeverFallsBackToAKubeconfig(t *testing.T) {
 func TestOnlyAMistypedHarmlessCommandIsSuggested(t *testing.T) {
 	for typed, want := range map[string]string{
 		"aply": "apply", "appyl": "apply", "Plan": "plan", "stats": "status", "valid": "validate", "kubecfg": "",
-		"rebot": "", "exce": "", "restart": "", "rest": "", "reste": "", "restor": "", "report": "", "export": "", "patch": "", "start": "", "install": "", "x": "",
+		"rebot": "", "exce": "", "restart": "", "rest": "", "reste": "", "restor": "", "export": "", "patch": "", "start": "", "install": "", "x": "",
 	} {
 		for _, args := range [][]string{{typed}, {"help", typed}} {
 			code, _, stderr := run(t, "", args...)

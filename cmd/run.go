@@ -91,8 +91,10 @@ func (in *invocation) change(ctx context.Context, cluster *config.Cluster, optio
 		Reporter: in.reporter(), Concurrency: cluster.Options.Concurrency.Limit, WaitTimeout: in.flags.Duration("wait-timeout"),
 		Backup: options.Archive,
 	})
-	in.showCluster()
-	return nil
+	if in.showCluster(); options.Reset {
+		return nil
+	}
+	return in.connection.ExplainFailures(ctx, in.result.Failures)
 }
 
 func (in *invocation) reporter() phase.Reporter {

@@ -17,7 +17,7 @@ func safetyFlags() []string {
 
 // readOnly reports whether a command changes no host and no cluster. A new command is taken to change things until it is listed here.
 func readOnly(command *cli.Command) bool {
-	return slices.Contains([]string{"plan", "validate", "status", "import", "init", "kubeconfig", "schema", "completion", completeName, "version"}, command.Name)
+	return slices.Contains([]string{"plan", "validate", "status", "report", "import", "init", "kubeconfig", "schema", "completion", completeName, "version"}, command.Name)
 }
 
 // honours reports whether a command does what a safety flag asks for.

@@ -12,15 +12,16 @@ import (
 	"github.com/nodectl/nodectl/internal/kube"
 	"github.com/nodectl/nodectl/internal/plan"
 	"github.com/nodectl/nodectl/internal/view"
+	"github.com/nodectl/nodectl/phase"
 )
 
 func statusCommand(system System) *cli.Command {
 	return &cli.Command{
 		Name:        "status",
-		Usage:       "list the fleet, or explain each key of one Node",
+		Usage:       "show the fleet and its health, or one Node's keys",
 		ArgsUsage:   "[NODE]",
 		Description: examples("nodectl status", "nodectl status worker-7"),
-		Flags:       append(clusterFlags(), limitFlag(), apiOnlyFlag(), outputFlag()),
+		Flags:       append(clusterFlags(), limitFlag(), apiOnlyFlag(), boolFlag("detailed-exitcode", "exit 2 where anything needs attention"), outputFlag()),
 		Before:      atMost(1),
 		Action:      system.action(status),
 	}
@@ -36,15 +37,11 @@ func status(ctx context.Context, in *invocation) error {
 		options.Limit = plan.Limit{name}
 	}
 	options.Manifests = len(options.Limit) == 0
-	snapshot, err := in.observe(ctx, cluster, options)
+	p, _, status, err := in.readStatus(ctx, cluster, options)
 	if err != nil {
 		return err
 	}
-	p := plan.Build(cluster, snapshot, options.Options)
-	if in.result.Plan = p; p.Partial {
-		p.Failures, p.Notices = append(p.Failures, plan.Failure{Phase: "observe", Err: snapshot.NodesErr}), nil
-	}
-	in.status = &view.Status{Fleet: view.Fleet(p), Manifests: view.ManifestDrift(p)}
+	in.result.Plan, in.status = p, status
 	// If a host or the API didn't answer, the name may well exist.
 	unanswered := slices.ContainsFunc(p.Failures, func(f plan.Failure) bool { return f.Phase != "plan" })
 	if name != "" && len(in.status.Fleet) == 0 && !unanswered {
@@ -56,10 +53,27 @@ func status(ctx context.Context, in *invocation) error {
 			return err
 		}
 	}
-	if in.json() {
-		return nil
+	if !in.json() {
+		err = errors.Join(in.out.Status(in.Out, *status), in.err.Problems(in.Err, status.Health), in.err.Notices(in.Err, p.Notices))
 	}
-	return errors.Join(in.out.Status(in.Out, *in.status), in.err.Notices(in.Err, p.Notices))
+	if err == nil && in.flags.Bool("detailed-exitcode") && (!status.Health.OK || p.Pending()) {
+		return exit(exitPending)
+	}
+	return err
+}
+
+// readStatus observes the cluster with its health, and compares it with the file.
+func (in *invocation) readStatus(ctx context.Context, cluster *config.Cluster, options phase.Options) (*plan.Plan, plan.Snapshot, *view.Status, error) {
+	options.Health = true
+	snapshot, err := in.observe(ctx, cluster, options)
+	if err != nil {
+		return nil, snapshot, nil, err
+	}
+	p := plan.Build(cluster, snapshot, options.Options)
+	if p.Partial { // That apply can fix the API doesn't make it work.
+		p.Failures, p.Notices = append(p.Failures, plan.Failure{Phase: "observe", Err: snapshot.NodesErr}), nil
+	}
+	return p, snapshot, view.NewStatus(cluster, p, snapshot), nil
 }
 
 // explain describes each key of the plan's one Node. It reads the Node again, because the list leaves out who wrote each key.

@@ -13,6 +13,7 @@ import (
 	"github.com/nodectl/nodectl/internal/archive"
 	"github.com/nodectl/nodectl/internal/fleet"
 	"github.com/nodectl/nodectl/internal/kube"
+	"github.com/nodectl/nodectl/internal/memo"
 	"github.com/nodectl/nodectl/internal/plan"
 	"github.com/nodectl/nodectl/internal/remote"
 )
@@ -29,6 +30,8 @@ type Options struct {
 	Holder string
 	// Manifests compares the file's manifests with the cluster too.
 	Manifests bool
+	// Health asks the hosts how they are doing too.
+	Health bool
 }
 
 // Connection reaches a real cluster: its hosts over SSH, and its API.
@@ -42,6 +45,7 @@ type Connection struct {
 	reporter Reporter
 	fleet    *fleet.Fleet
 	routes   routes
+	health   memo.Map[*plan.Health]
 	// unlisted is set if the Nodes couldn't be listed.
 	unlisted  atomic.Bool
 	manifests func() (*kube.Manifests, error)

@@ -33,9 +33,21 @@ func (c *Connection) Observe(ctx context.Context) (snapshot plan.Snapshot, err e
 	} else if len(c.options.Limit) > 0 {
 		probeToo(c.limitedByNode(snapshot.Nodes))
 	}
+	if snapshot.NodesErr != nil {
+		probeToo(func(h *config.Host) bool { return h.Role.IsController() && !c.options.APIOnly })
+		snapshot.NodesErr = c.explain(ctx, snapshot.NodesErr)
+	} else if c.options.Health {
+		snapshot.ServerVersion, _ = c.Client.Version(ctx) // Without it, the status leaves the version skew out.
+	}
 	if plan.NeedsEtcd(c.cluster, snapshot, c.options.Options) {
 		probeToo(func(*config.Host) bool { return true })
 		snapshot.Etcd = c.Etcd(ctx, snapshot.ControlPlane(c.cluster))
+	}
+	if c.options.Health {
+		if len(c.options.Limit) > 0 && !c.options.APIOnly { // One member can't tell whether etcd has a quorum.
+			probeToo(func(h *config.Host) bool { return h.Role.IsController() && len(snapshot.ControlPlane(c.cluster)) > 0 })
+		}
+		snapshot.Health = c.observeHealth(ctx, snapshot.Hosts)
 	}
 	if c.cluster.Provisions() && !c.options.APIOnly && !c.options.Reset {
 		if snapshot.Version, err = c.fleet.Version(ctx); snapshot.NodesErr == nil {
@@ -77,14 +89,16 @@ func (c *Connection) probeAndList(ctx context.Context) (facts map[*config.Host]*
 		if why == "" {
 			nodes, err = c.listThroughControllers(ctx, answers, len(controllers))
 		} else if err = c.connectByKubeconfig(kubeconfig, why); err == nil {
-			nodes, err = c.Client.Nodes(ctx)
+			nodes, err = c.listUnlessStuck(ctx, c.routes.all)
 		}
 	})
+	stopWarning := c.warnWhileWaiting(ctx)
 	facts = c.probe(ctx, slices.Concat(controllers, others), func(a answer) {
 		if a.host.Role.IsController() {
 			answers <- a
 		}
 	})
+	stopWarning()
 	listing.Wait()
 	return facts, nodes, err
 }
@@ -132,7 +146,7 @@ func (c *Connection) listThroughControllers(ctx context.Context, answers <-chan 
 				if err = c.connectThrough(next.route); err != nil {
 					continue
 				}
-				if nodes, err = c.Client.Nodes(ctx); err == nil {
+				if nodes, err = c.listUnlessStuck(ctx, func() []*route { return []*route{next.route} }); err == nil {
 					return nodes, nil
 				}
 			}

@@ -76,6 +76,8 @@ func (f *fleet) certificatesAndHealth(pki, others string) {
 		f.settled()
 		require.Contains(f.t, f.exits(2, "plan", "--detailed-exitcode", "--renew-certs").stdout, "2 hosts")
 	})
+
+	f.health(pki)
 }
 
 // setExpiry signs the certificates in the hosts' files again, as if they had been made a year before this end. CAs stay as they are.

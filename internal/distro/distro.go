@@ -57,6 +57,8 @@ type Host interface {
 	Etcd() host.EtcdAccess
 	// Datastore tells how to back up and restore the controller's data.
 	Datastore() host.Datastore
+	// Layout tells where to look for how the host is doing.
+	Layout() host.Layout
 	// Unit names the service whose log tells why a Node doesn't come up.
 	Unit() string
 	// Runtime returns nil unless the host runs its pods with containerd.

@@ -25,6 +25,9 @@ type Snapshot struct {
 	Etcd Etcd
 	// Stored is empty unless the file provisions a cluster that is running.
 	Stored Stored
+	// Health and ServerVersion are read only for a status.
+	Health        map[*config.Host]*Health
+	ServerVersion string
 	// Manifests are the file's, each compared with the cluster.
 	Manifests []Manifest
 	Records   ManifestRecords

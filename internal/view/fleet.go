@@ -2,10 +2,8 @@ package view
 
 import (
 	"cmp"
-	"fmt"
 	"io"
 	"strings"
-	"text/tabwriter"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -14,8 +12,9 @@ import (
 
 // Status is the fleet's rows, or one Node's row and its keys.
 type Status struct {
-	Fleet []FleetRow
-	Keys  []KeyRow
+	Fleet  []FleetRow
+	Health *Health
+	Keys   []KeyRow
 	// Manifests holds only the objects that are not as the file says.
 	Manifests []ManifestRow
 }
@@ -30,10 +29,11 @@ type FleetRow struct {
 	Ready   string   `json:"ready,omitempty"`
 	// Drift is "none" only if everything was compared and matches the file.
 	Drift string `json:"drift"`
+	RowHealth
 }
 
 // Fleet returns a row for each host, in the file's order, and then for each other Node.
-func Fleet(p *plan.Plan) []FleetRow {
+func Fleet(p *plan.Plan, snapshot plan.Snapshot) []FleetRow {
 	failed := map[string]bool{}
 	for _, failure := range p.Failures {
 		failed[failure.Subject] = true
@@ -50,7 +50,7 @@ func Fleet(p *plan.Plan) []FleetRow {
 		if host.Node != nil {
 			node = cmp.Or(nodes[host.NodeName], node)
 		}
-		row := fleetRow(host, node, failed)
+		row := fleetRow(host, node, snapshot, failed)
 		if stopped && !host.Blocked() {
 			row.Drift = "unknown"
 		}
@@ -58,14 +58,14 @@ func Fleet(p *plan.Plan) []FleetRow {
 	}
 	for _, node := range p.Nodes {
 		if node.Host == nil {
-			rows = append(rows, fleetRow(nil, node, failed))
+			rows = append(rows, fleetRow(nil, node, snapshot, failed))
 		}
 	}
 	return rows
 }
 
-func fleetRow(host *plan.Host, node *plan.Node, failed map[string]bool) FleetRow {
-	row := FleetRow{Groups: node.Groups(), Drift: drift(host, node, failed)}
+func fleetRow(host *plan.Host, node *plan.Node, snapshot plan.Snapshot, failed map[string]bool) FleetRow {
+	row := FleetRow{Groups: node.Groups(), Drift: drift(host, node, failed), RowHealth: rowHealth(host, node, snapshot)}
 	if node.Node != nil {
 		row.Node, row.Role, row.Version = node.Name, strings.Join(plan.Roles(node.Node), ","), node.Status.NodeInfo.KubeletVersion
 		row.Ready = map[corev1.ConditionStatus]string{corev1.ConditionTrue: "yes", corev1.ConditionFalse: "no"}[plan.ReadyCondition(node.Node).Status]
@@ -121,22 +121,20 @@ func drift(host *plan.Host, node *plan.Node, failed map[string]bool) string {
 	return cmp.Or(strings.Join(parts, ", "), "none")
 }
 
-// Status writes the fleet as a table, and then any keys.
+// Status writes the fleet and its controllers as tables, and then any keys.
 func (s Style) Status(to io.Writer, status Status) error {
 	out := &page{Style: s}
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	_, _ = fmt.Fprintln(table, "HOST\tNODE\tROLE\tGROUPS\tVERSION\tREADY\tDRIFT") // Writing to a page can't fail.
+	table := [][]string{{"HOST", "NODE", "ROLE", "GROUPS", "VERSION", "READY", "DRIFT"}}
 	for _, row := range status.Fleet {
-		for _, cell := range []string{row.Host, row.Node, row.Role, strings.Join(row.Groups, ","), row.Version, row.Ready} {
-			_, _ = io.WriteString(table, cmp.Or(Clean(cell), "-")+"\t")
-		}
-		c := yellow
-		if row.Drift == "none" {
-			c = green
-		}
-		_, _ = io.WriteString(table, s.paint(c, row.Drift)+"\n")
+		table = append(table, []string{row.Host, row.Node, row.Role, strings.Join(row.Groups, ","), row.Version, row.Ready, row.Drift})
 	}
-	_ = table.Flush()
+	out.table(table, []string{"GROUPS", "ROLE", "VERSION", "NODE"}, func(drift string) color {
+		if drift == "none" {
+			return green
+		}
+		return yellow
+	})
+	out.controllers(status.Fleet)
 	out.keys(status.Keys)
 	out.manifestDrift(status.Manifests)
 	return out.flush(to)

@@ -35,7 +35,7 @@ func TestUnknownDriftIsNeverShownAsNone(t *testing.T) {
 		t.Run(want, func(t *testing.T) {
 			cluster, err := loader.Load([]config.Source{{Name: "cluster.yaml", Data: []byte(c.file)}}, nil)
 			require.NoError(t, err)
-			rows := Fleet(plan.Build(cluster, c.observed, plan.Options{APIOnly: true}))
+			rows := Fleet(plan.Build(cluster, c.observed, plan.Options{APIOnly: true}), c.observed)
 			require.Equal(t, want, rows[len(rows)-1].Drift)
 		})
 	}

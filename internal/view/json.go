@@ -25,6 +25,7 @@ type document struct {
 	Plan        *jsonPlan     `json:"plan,omitempty"`
 	Recovery    *jsonPlan     `json:"recovery,omitempty"`
 	Fleet       []FleetRow    `json:"fleet,omitempty"`
+	Health      *Health       `json:"health,omitempty"`
 	Keys        []KeyRow      `json:"keys,omitempty"`
 	Manifests   []ManifestRow `json:"manifests,omitempty"`
 	Results     []jsonOutput  `json:"results,omitempty"`
@@ -108,7 +109,7 @@ func JSON(to io.Writer, r Result, status *Status) error {
 		notices = slices.Concat(r.Plan.Notices, notices)
 	}
 	if status != nil {
-		doc.Fleet, doc.Keys = status.Fleet, status.Keys
+		doc.Fleet, doc.Health, doc.Keys = status.Fleet, status.Health, status.Keys
 		doc.Manifests = status.Manifests
 	} else if r.Plan != nil {
 		doc.Plan = planJSON(r)

@@ -44,7 +44,7 @@ func TestControlCharactersNeverReachTheTerminal(t *testing.T) {
 	var out strings.Builder
 	style, result := Style{}, Result{Plan: p}
 	require.NoError(t, errors.Join(style.Plan(&out, p), style.Failures(&out, p.Failures), style.Outcome(&out, result),
-		style.Status(&out, Status{Fleet: Fleet(p)}), JSON(&out, result, nil)))
+		style.Status(&out, Status{Fleet: Fleet(p, plan.Snapshot{})}), JSON(&out, result, nil)))
 	for _, terminal := range []bool{true, false} {
 		NewLog(&out, style, terminal).WithField("node", hostile).Warn(hostile)
 	}

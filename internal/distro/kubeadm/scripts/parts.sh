@@ -1,6 +1,7 @@
 # Functions that restart the kubelet and parts of the control plane: etcd, kube-apiserver, kube-controller-manager and kube-scheduler.
 # A running kubelet takes up to a minute to notice, stop and start a part. One that has just started takes a second or two.
 . journal.sh
+. part-log.sh
 
 # restart_kubelet [PART]...: restarts the kubelet and these parts, and waits until they work. It sets stopped to the time in between.
 restart_kubelet() {
@@ -15,7 +16,6 @@ stop_parts() {
 	systemctl stop kubelet.service
 	stopped=$(date +%s%N)
 	for part in $(with_api_server "$@"); do stop_part "$part"; done
-	pod_logs=$(sed -n 's/^podLogsDir: *//p' /var/lib/kubelet/config.yaml 2>/dev/null) || :
 	old_logs=$(part_logs '*')
 }
 
@@ -103,19 +103,12 @@ part_url() {
 	echo "https://$address:$(part_flag secure-port "$1")"
 }
 
-# part_logs PART: lists a part's logs, oldest first. Each start of the part has its own.
-part_logs() {
-	# shellcheck disable=SC2086 # The part may be a pattern.
-	ls -tr "${pod_logs:-/var/log/pods}"/kube-system_$1-*/$1/*.log 2>/dev/null || :
-}
-
 new_logs() { part_logs "$1" | grep -vxF -e "$old_logs" || :; }
 
 # fail_with_part_log PART MESSAGE: a part that never started has no log, and the kubelet's tells why.
 fail_with_part_log() {
 	log=$(new_logs "$1" | tail -n 1)
 	[ -s "$log" ] || fail_with_log kubelet.service "$2"
-	# A program may print its error first, and then its whole usage.
 	fail "$2; its log says:
-$(cut -d ' ' -f 4- "$log" | grep -v -e '^[[:space:]]' -e '^$' | cut -c 1-400 | tail -n 10)"
+$(part_log "$1" | cut -c 1-400 | tail -n 10)"
 }
