@@ -83,12 +83,6 @@ func (f *fleet) certificatesAndHealth(pki, others string) {
 // setExpiry signs the certificates in the hosts' files again, as if they had been made a year before this end. CAs stay as they are.
 func (f *fleet) setExpiry(pki, files string, end time.Time, hosts ...*bed.Host) {
 	authorities := map[string]tls.Certificate{}
-	for _, name := range words("ca front-proxy-ca etcd/ca") {
-		both := []byte(f.sh(f.hosts[0], "cat "+pki+"/"+name+".crt "+pki+"/"+name+".key"))
-		pair, err := tls.X509KeyPair(both, both)
-		require.NoError(f.t, err)
-		authorities[pair.Leaf.Subject.String()] = pair
-	}
 	start := end.AddDate(-1, 0, 0)
 	sign := func(text string) string {
 		block, rest := pem.Decode([]byte(text))
@@ -103,6 +97,13 @@ func (f *fleet) setExpiry(pki, files string, end time.Time, hosts ...*bed.Host) 
 	}
 	embedded := regexp.MustCompile(`client-certificate-data: (\S+)`)
 	for _, h := range hosts {
+		// Each k0s controller has a front-proxy CA of its own. A worker, which has none, comes after a controller.
+		for _, name := range words(f.sh(h, "ls "+pki+"/*ca.key "+pki+"/etcd/ca.key 2>/dev/null || :")) {
+			both := []byte(f.sh(h, "cat "+strings.TrimSuffix(name, "key")+"crt "+name))
+			pair, err := tls.X509KeyPair(both, both)
+			require.NoError(f.t, err)
+			authorities[pair.Leaf.Subject.String()] = pair
+		}
 		for _, path := range words(f.sh(h, "ls "+files+" 2>/dev/null || :")) {
 			text := f.sh(h, "cat "+path) + "\n"
 			if found := embedded.FindStringSubmatch(text); found != nil {

@@ -3,6 +3,8 @@ package plan
 import (
 	"slices"
 	"time"
+
+	"github.com/nodectl/nodectl/config"
 )
 
 const (
@@ -77,6 +79,11 @@ func (cs Certificates) names() []string {
 
 func (cs Certificates) renewable() Certificates {
 	return filter(cs, func(c Certificate) bool { return c.External == "" })
+}
+
+// leftToUser returns the certificates that nodectl can't renew with this file.
+func (cs Certificates) leftToUser(cluster *config.Cluster) Certificates {
+	return filter(cs, func(c Certificate) bool { return c.External != "" || !cluster.Provisions() })
 }
 
 // expired returns the host's expired certificates of these kinds, by its own clock.

@@ -132,8 +132,8 @@ func (c examined) certificateCause(cluster *config.Cluster) string {
 	}
 	if expired := c.facts.expired(ControlPlaneCertificate, KubeletCertificate); len(expired) > 0 {
 		advice := "To renew, run: nodectl apply"
-		if !cluster.Provisions() || len(expired.renewable()) < len(expired) {
-			advice = "Renew by hand: " + strings.Join(expired.names(), ", ")
+		if left := expired.leftToUser(cluster); len(left) > 0 {
+			advice = "Renew by hand: " + strings.Join(left.names(), ", ")
 		}
 		return fmt.Sprintf("the certificate %s %s. %s", expired[0].Name, expired[0].Expiry(now), advice)
 	}

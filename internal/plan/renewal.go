@@ -124,7 +124,7 @@ func (b *builder) checkCertificates() {
 			b.reportCertificate(subject, ca.Expired(facts.Clock), fmt.Sprintf(
 				"the CA certificate %s %s. nodectl doesn't replace a CA, and renewal can't help: replace it as the distribution's manual describes", ca.Name, ca.Expiry(facts.Clock)))
 		}
-		left := slices.DeleteFunc(due(ControlPlaneCertificate, KubeletCertificate), func(c Certificate) bool { return c.External == "" && b.provisions() })
+		left := due(ControlPlaneCertificate, KubeletCertificate).leftToUser(b.cluster)
 		if len(left) > 0 {
 			why := "the file installs no distribution"
 			if b.provisions() {
