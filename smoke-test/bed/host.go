@@ -12,7 +12,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -43,8 +42,7 @@ const (
 	K0s Kind = "k0s"
 )
 
-// Host is a machine on the test network. One that shuts itself down, as `systemctl reboot` does, boots again
-// with a new boot ID. Reimage must not run at the same time as Stop or Start.
+// Host is a machine on the test network. Stop, Start and Reimage must not run at the same time on one host.
 type Host struct {
 	Name    string
 	Address string
@@ -54,10 +52,6 @@ type Host struct {
 	number int
 	dir    string
 	init   atomic.Pointer[proc.Process] // nil while the host is off
-	// power is held while the host is switched on or off.
-	power    sync.Mutex
-	boots    atomic.Int32
-	staysOff atomic.Bool
 }
 
 func newHost(b *Bed, kind Kind, number int) *Host {
@@ -103,12 +97,6 @@ func hostCommand(ctx context.Context, pid string, argv []string) *exec.Cmd {
 
 // Stop cuts the host's power. Its address goes dead and its disk stays.
 func (h *Host) Stop() error {
-	h.power.Lock()
-	defer h.power.Unlock()
-	return h.stop()
-}
-
-func (h *Host) stop() error {
 	init := h.init.Swap(nil)
 	if init == nil {
 		return nil
@@ -134,46 +122,14 @@ func (h *Host) Reimage(ctx context.Context) error {
 
 // Start boots a stopped host from its disk and waits until it accepts logins.
 func (h *Host) Start(ctx context.Context) error {
-	h.power.Lock()
-	defer h.power.Unlock()
-	return h.start(ctx)
-}
-
-func (h *Host) start(ctx context.Context) error {
 	if h.init.Load() != nil {
 		return fmt.Errorf("%s is running already", h.Name)
 	}
 	log := filepath.Join(h.dir, "boot.log")
 	if err := h.boot(ctx, log); err != nil {
-		return errors.Join(fmt.Errorf("boot %s: %w\n%s", h.Name, err, proc.LogTail(log)), h.stop())
+		return errors.Join(fmt.Errorf("boot %s: %w\n%s", h.Name, err, proc.LogTail(log)), h.Stop())
 	}
-	h.boots.Add(1)
-	go h.bootAgain(context.WithoutCancel(ctx), h.init.Load())
 	return nil
-}
-
-// Boots counts the boots that the host has finished.
-func (h *Host) Boots() int { return int(h.boots.Load()) }
-
-// StayOff makes the host's next reboot end with the power off.
-func (h *Host) StayOff() { h.staysOff.Store(true) }
-
-// bootAgain does the firmware's part of a reboot, unless it was Stop that ended the host.
-func (h *Host) bootAgain(ctx context.Context, init *proc.Process) {
-	init.Wait()
-	staysOff := h.staysOff.Swap(false)
-	h.power.Lock()
-	defer h.power.Unlock()
-	if h.init.Load() != init {
-		return
-	}
-	err := h.stop()
-	if err == nil && !staysOff {
-		err = h.start(ctx)
-	}
-	if err != nil {
-		fmt.Fprintf(os.Stderr, "reboot %s: %v\n", h.Name, err)
-	}
 }
 
 func (h *Host) boot(ctx context.Context, log string) error {

@@ -72,9 +72,6 @@ func (p *Process) Exited() bool {
 	}
 }
 
-// Wait returns once the program has ended.
-func (p *Process) Wait() { <-p.done }
-
 // Kill ends the program and waits until it is gone. A nil Process is gone already.
 func (p *Process) Kill() {
 	if p != nil {
