@@ -20,8 +20,8 @@ func readOnly(command *cli.Command) bool {
 	return slices.Contains([]string{"plan", "validate", "status", "report", "import", "init", "kubeconfig", "schema", "completion", completeName, "version"}, command.Name)
 }
 
-// honours reports whether a command does what a safety flag asks for.
-func honours(command *cli.Command, name string) bool {
+// supports reports whether a command does what a safety flag asks for.
+func supports(command *cli.Command, name string) bool {
 	if command.Name == "watch" && name == "api-only" { // It never changes a host.
 		return true
 	}
@@ -34,7 +34,7 @@ func checkSafetyVariables(command *cli.Command, environ config.Environ) error {
 		value := environ[variable(name)[0]]
 		on, err := strconv.ParseBool(value)
 		off := value == "" || err == nil && !on && name != "max-changes" // There, 0 is the strictest limit.
-		if !off && !honours(command, name) {
+		if !off && !supports(command, name) {
 			return fmt.Errorf("nothing was changed: %s is set, but %s has no --%s. Unset the variable to run it", variable(name)[0], command.Name, name)
 		}
 	}
