@@ -22,7 +22,7 @@ import (
 
 func TestKubeadmLife(t *testing.T) {
 	share := takeFirstTurn(t)
-	f := newKubeadmFleet(t, bed.PreviousVersion, true)
+	f := newKubeadmFleet(t, bed.PreviousVersion, false)
 	f.life(bed.DefaultVersion, share)
 }
 
@@ -40,7 +40,10 @@ func (f *fleet) life(next string, built func()) {
 	controllers, workers, spare := hosts[:3], hosts[3:5], hosts[5]
 	f.forget(spare)
 	if f.kind == bed.Bare {
-		f.bed.Balance(append(slices.Clone(controllers), spare)...)
+		// Other tests run beside this one, and use the bed's own endpoint.
+		endpoint, err := f.bed.BalanceApart(append(slices.Clone(controllers), spare)...)
+		require.NoError(f.t, err)
+		f.distro += "    endpoint: " + endpoint + "\n"
 		// An API server that has only its own etcd adds a minute to each controller's upgrade.
 		f.distro = strings.Replace(f.distro, "kind: ClusterConfiguration,", `kind: ClusterConfiguration, apiServer: {extraArgs: [
           {name: etcd-servers, value: "https://`+strings.Join(addresses(controllers...), ":2379,https://")+`:2379"}]},`, 1)

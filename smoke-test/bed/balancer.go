@@ -18,7 +18,29 @@ func (b *Bed) Balance(controllers ...*Host) {
 	b.backends = slices.Clone(controllers)
 }
 
-func (b *Bed) balance(l net.Listener, port string) {
+// BalanceApart returns another endpoint, for a cluster that runs beside the one that Endpoint leads to.
+func (b *Bed) BalanceApart(controllers ...*Host) (endpoint string, err error) {
+	listening := make(chan string, 1)
+	if err := b.serve(":0", func(l net.Listener) {
+		listening <- l.Addr().String()
+		b.balance(l, ":6443", func() []*Host { return controllers })
+	}); err != nil {
+		return "", err
+	}
+	return <-listening, nil
+}
+
+// balanced returns the hosts that Endpoint leads to.
+func (b *Bed) balanced() []*Host {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.backends == nil {
+		return b.hosts
+	}
+	return b.backends
+}
+
+func (b *Bed) balance(l net.Listener, port string, backends func() []*Host) {
 	for {
 		client, err := l.Accept()
 		if err != nil {
@@ -26,7 +48,7 @@ func (b *Bed) balance(l net.Listener, port string) {
 		}
 		go func() {
 			defer func() { _ = client.Close() }()
-			if server := b.dialBackend(port); server != nil {
+			if server := b.dialBackend(backends(), port); server != nil {
 				go copyAndClose(server, client)
 				copyAndClose(client, server)
 			}
@@ -34,13 +56,7 @@ func (b *Bed) balance(l net.Listener, port string) {
 	}
 }
 
-func (b *Bed) dialBackend(port string) net.Conn {
-	b.mu.Lock()
-	backends := b.backends
-	if backends == nil {
-		backends = b.hosts
-	}
-	b.mu.Unlock()
+func (b *Bed) dialBackend(backends []*Host, port string) net.Conn {
 	for _, h := range backends {
 		if h.init.Load() == nil {
 			continue

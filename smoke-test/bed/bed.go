@@ -123,7 +123,7 @@ ip link set br0 up`, Gateway))
 		return err
 	}
 	for _, port := range []string{":6443", ":9443"} { // the second is k0s's join API
-		if err := b.serve(port, func(l net.Listener) { b.balance(l, port) }); err != nil {
+		if err := b.serve(port, func(l net.Listener) { b.balance(l, port, b.balanced) }); err != nil {
 			return err
 		}
 	}
