@@ -37,7 +37,7 @@ func (s *site) in(t *testing.T) *site {
 func (s *site) add(kind bed.Kind, n int) []*bed.Host {
 	s.t.Helper()
 	hosts, err := s.bed.Add(s.t.Context(), kind, n)
-	s.t.Cleanup(func() { require.NoError(s.t, bed.Each(hosts, (*bed.Host).Stop)) })
+	s.t.Cleanup(func() { require.NoError(s.t, bed.Each(hosts, (*bed.Host).Discard)) })
 	require.NoError(s.t, err)
 	return hosts
 }

@@ -109,6 +109,14 @@ func (h *Host) Stop() error {
 	return errors.Join(err, removeCgroups(h.bed.cgroups.of(h.Name)))
 }
 
+// Discard stops the host for good, and deletes its disk. The kubelets of other hosts evict their pods if the machine's disk fills up.
+func (h *Host) Discard() error {
+	if err := h.Stop(); err != nil {
+		return err
+	}
+	return os.RemoveAll(filepath.Join(h.dir, "disk"))
+}
+
 // Reimage boots the host from a fresh disk with a new machine ID. Its name, address and SSH host keys stay.
 func (h *Host) Reimage(ctx context.Context) error {
 	if err := h.Stop(); err != nil {
