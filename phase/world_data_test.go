@@ -50,7 +50,7 @@ func (w *world) restoreNodes() {
 
 func (w *world) dataFacts(name string) plan.DataFacts {
 	m := w.machines[name]
-	facts := plan.DataFacts{Store: plan.LocalEtcd, InPlace: true, Stopped: m.restore.stopped, SetAside: m.restore.setAside}
+	facts := plan.DataFacts{Store: plan.LocalEtcd, Stopped: m.restore.stopped, SetAside: m.restore.setAside}
 	if m.controller && m.state == plan.Member && !m.down && (w.isMember(name) || m.restore.learns) {
 		facts.EtcdID = "etcd"
 	}

@@ -49,12 +49,21 @@ func TestKubeadmBackupAndRestore(t *testing.T) {
 	s.run(spare)
 }
 
+func TestK0sBackupAndRestore(t *testing.T) {
+	takeTurn(t)
+	f := newK0sFleet(t)
+	f.distro = strings.Replace(f.distro, "audit-log-path:", "encryption-provider-config: "+encryptionConfig+"\n            audit-log-path:", 1)
+	hosts := f.grow("controller", "controller", "controller+worker", "worker")
+	s := &saved{fleet: f, controllers: hosts[:3], worker: hosts[3]}
+	s.run(nil)
+}
+
 func (s *saved) run(spare *bed.Host) {
 	t := s.t
 	t.Cleanup(func() {
 		for _, h := range s.hosts {
 			if t.Failed() {
-				out, _ := h.Exec(context.Background(), `{ ls -R /var/lib/nodectl | head -n 40; journalctl -n 25 -o cat -u kubelet
+				out, _ := h.Exec(context.Background(), `{ ls -R /var/lib/nodectl | head -n 40; journalctl -n 25 -o cat -u kubelet -u 'k0s*'
 					tail -n 8 /var/lib/nodectl/restore/etcd.log /var/log/pods/*/etcd/* /var/log/pods/*/kube-apiserver/*; } 2>&1 | cut -c 1-300`)
 				t.Logf("%s:\n%s", h.Name, out)
 			}
@@ -216,7 +225,7 @@ func (s *saved) loseQuorum() {
 	// The two are a majority of the old members, and still don't start a cluster of their own.
 	require.NoError(s.t, bed.Each(lost, func(h *bed.Host) error { return h.Start(s.t.Context()) }))
 	for _, h := range lost {
-		s.sh(h, `timeout 120 sh -c 'until grep -qs "permanently removed" /var/log/pods/*/etcd/*; do sleep 0.5; done'`)
+		s.sh(h, `timeout 120 sh -c 'until { journalctl -u k0scontroller; cat /var/log/pods/*/etcd/*; } 2>&1 | grep -q "permanently removed"; do sleep 0.5; done'`)
 	}
 	s.fails(words("apply"), "joins 2 hosts to etcd again")
 	s.ok("apply", "--yes")
@@ -225,11 +234,13 @@ func (s *saved) loseQuorum() {
 	s.settled()
 }
 
-// rebuild re-images every controller. The spare host takes the first one's place.
+// rebuild re-images every controller. If there is a spare host, it takes the first one's place.
 func (s *saved) rebuild(spare *bed.Host) {
 	require.NoError(s.t, bed.Each(s.controllers, func(h *bed.Host) error { return h.Reimage(s.t.Context()) }))
-	s.hosts[0], s.controllers[0] = spare, spare
-	s.save()
+	if spare != nil {
+		s.hosts[0], s.controllers[0] = spare, spare
+		s.save()
+	}
 	s.fails(words("apply --yes"), "no new cluster is started")
 	s.ok(s.restoreArgs()...)
 	s.requireRestored()

@@ -26,8 +26,7 @@ type Datastore struct {
 	Files map[string]string
 	// Dump, if set, prints a tar stream with a database that is not etcd's.
 	Dump *remote.Command
-	// InPlace, APIFiles and UpgradeCopies are as in [plan.DataFacts].
-	InPlace       bool
+	// APIFiles and UpgradeCopies are as in [plan.DataFacts].
 	APIFiles      map[string]string
 	UpgradeCopies string
 	// Functions defines the shell functions that restore.sh asks of a distribution.
@@ -54,7 +53,7 @@ func (d Datastore) Inspect() plan.DataFacts {
 	note := d.Report["restoring"]
 	facts := plan.DataFacts{Store: plan.OtherDatastore, APIFiles: d.APIFiles, Stopped: note != "", SetAside: note == "set-aside"}
 	if d.Local {
-		facts.Store, facts.InPlace, facts.UpgradeCopies = plan.LocalEtcd, d.InPlace, d.UpgradeCopies
+		facts.Store, facts.UpgradeCopies = plan.LocalEtcd, d.UpgradeCopies
 	}
 	var status struct {
 		Header struct {

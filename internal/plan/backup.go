@@ -47,8 +47,6 @@ type DataFacts struct {
 	// EtcdID identifies the etcd cluster that its member is in. It is empty if the member didn't answer.
 	EtcdID         string
 	Revision, Size int64
-	// InPlace says that its etcd can be restored, rebuilt or joined again while it stays installed.
-	InPlace bool
 	// Stopped is set if a restore has stopped its control plane, and SetAside if that has also moved its data away.
 	Stopped, SetAside bool
 	// APIFiles are the paths of the files that its API server reads, or will read, by flag.
@@ -76,7 +74,7 @@ func (b *builder) planBackup() {
 		sources = b.controllers.Where(func(h *Host) bool { return h.RunsControlPlane() && h.Facts.Data.Store == OtherDatastore })
 	}
 	if len(sources) == 0 {
-		b.Refuse("", errors.New("no controller in the file has an etcd that answers, so there is nothing to back up; if etcd has lost its quorum, see nodectl restore --help"))
+		b.Refuse("", errors.New("no controller in the file has an etcd that answers, so there is nothing to back up; if etcd has lost its quorum, run nodectl restore --from-host"))
 		return
 	}
 	source := sources[0]

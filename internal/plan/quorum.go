@@ -59,8 +59,6 @@ func (b *builder) checkSurvivor(survivor *Host) error {
 		return errors.New("etcd can't be rebuilt from a host that didn't answer")
 	case !survivor.hasLocalEtcd() || !survivor.isController() || survivor.Reset:
 		return errors.New("it must be a controller that runs etcd and stays in the cluster")
-	case !survivor.Facts.Data.InPlace:
-		return fmt.Errorf("--from-host doesn't work with %s: while this controller's etcd still answers, run nodectl backup, and restore that on empty controllers", survivor.Facts.Distro)
 	case survivor.Facts.Data.SetAside:
 		return fmt.Errorf("an earlier restore has moved its data to %s: run that restore again", OldDataDir)
 	case etcd.Err == nil:

@@ -56,7 +56,7 @@ func (b *builder) checkRestoreFinished() {
 // planRejoin offers to join a controller again that etcd no longer has, such as a lost one that has come back.
 func (b *builder) planRejoin(host *Host) {
 	etcd := b.snapshot.Etcd
-	if !host.hasLocalEtcd() || !host.Facts.Data.InPlace || etcd.Err != nil || len(etcd.Members) == 0 {
+	if !host.hasLocalEtcd() || etcd.Err != nil || len(etcd.Members) == 0 {
 		return
 	}
 	own := slices.IndexFunc(etcd.Members, func(m EtcdMember) bool { return b.hostOf(m) == host })

@@ -70,8 +70,8 @@ func (b *builder) checkBackupFits() {
 		refuse("it holds only keys and settings, because the cluster kept its data elsewhere: restore that datastore with its own tools, and unpack the keys with tar")
 	case local != backup.HasEtcd:
 		refuse("its database is not of the kind that controller %s uses", first.Name)
-	case b.controllers.Any(func(h *Host) bool { return h.RunsControlPlane() && !h.Facts.Data.InPlace }):
-		refuse("a %s cluster can be restored only on empty controllers: take a new backup, and then re-image them or run nodectl reset", backup.Distro)
+	case !local && first.isMember():
+		refuse("only etcd can be restored in a running cluster: run nodectl reset first")
 	case !first.isMember() && !backup.HasCAKey:
 		refuse("it lacks the CA's key, so it can't give new controllers their certificates")
 	}

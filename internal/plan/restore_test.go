@@ -26,7 +26,7 @@ func newRecovery(t *testing.T) *recovery {
 		{role: controller, ssh: {address: b}}, {role: controller, ssh: {address: c}}, {role: worker, ssh: {address: w}}]}`)}
 	for _, name := range []string{"a", "b", "c"} {
 		facts := controller(name)
-		facts.ControlPlaneVersion, facts.Data = "v1.34.3", plan.DataFacts{Store: plan.LocalEtcd, InPlace: true, EtcdID: "1", Revision: 10}
+		facts.ControlPlaneVersion, facts.Data = "v1.34.3", plan.DataFacts{Store: plan.LocalEtcd, EtcdID: "1", Revision: 10}
 		r.facts, r.etcd.Members = append(r.facts, facts), append(r.etcd.Members, plan.EtcdMember{ID: name, Name: name, Address: name, Healthy: true})
 	}
 	r.facts, r.Replace = append(r.facts, member("w")), true
@@ -90,7 +90,6 @@ func TestAnUnfitRestoreIsRefused(t *testing.T) {
 		"another cluster than the one that has host a": func(r *recovery) { r.Backup.ClusterID = "other" },
 		"another cluster than the one that has host w": func(r *recovery) { r.reimage(); r.Backup.ClusterID = "other" },
 		"has no CA certificate":                        func(r *recovery) { r.facts[0].ClusterID = "" },
-		"only on empty controllers":                    func(r *recovery) { r.facts[1].Data.InPlace = false },
 		"it is of a k0s cluster":                       func(r *recovery) { r.Backup.Distro = "k0s" },
 		"controllers of v1.35":                         func(r *recovery) { r.Backup.Version = "v1.35.0" },
 		"controllers of v1.32":                         func(r *recovery) { r.Backup.Version = "v1.32.9" },
@@ -113,7 +112,6 @@ func TestAnUnsafeRebuildIsRefused(t *testing.T) {
 		r.Backup, r.FromHost, r.facts[2] = nil, "a", silent()
 		return r
 	}, map[string]func(*recovery){
-		"--from-host doesn't work":       func(r *recovery) { r.facts[0].Data.InPlace = false },
 		"has its quorum":                 func(r *recovery) { r.etcd.Err = nil },
 		"ahead of 10 on a":               func(r *recovery) { r.facts[1].Data.Revision++ },
 		"may be ahead of the one on a":   func(r *recovery) { r.facts[0].Data.EtcdID = "" },

@@ -13,11 +13,15 @@ func (k *k0s) Datastore() host.Datastore {
 	}
 	doc := document.Parse(settings)
 	store := host.Datastore{
-		Etcd:      host.Etcd{Snapshot: k.Snapshot, Access: k.Etcd()},
-		Local:     k.Report.Has("k0s-etcd") || runsEtcd(doc, role),
-		Files:     map[string]string{"k0s.yaml": k.configPath()},
-		APIFiles:  host.APIFiles(func(flag string) string { return document.Text(doc, "spec", "api", "extraArgs", flag) }),
-		Functions: k.command("restore-k0s", host.Vars{"settings": settings}),
+		Etcd:     host.Etcd{Snapshot: k.Snapshot, Access: k.Etcd()},
+		Local:    k.Report.Has("k0s-etcd") || runsEtcd(doc, role),
+		Files:    map[string]string{"k0s.yaml": k.configPath()},
+		APIFiles: host.APIFiles(func(flag string) string { return document.Text(doc, "spec", "api", "extraArgs", flag) }),
+		Functions: k.command("restore-k0s", host.Vars{
+			"settings":     settings,
+			"member_name":  document.Text(doc, "spec", "storage", "etcd", "extraArgs", "name"),
+			"peer_address": document.Text(doc, "spec", "storage", "etcd", "peerAddress"),
+		}),
 	}
 	for _, name := range []string{"pki", "manifests", "helmhome"} {
 		store.Files[name] = k.dataDir() + "/" + name

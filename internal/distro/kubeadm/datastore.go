@@ -17,7 +17,6 @@ func (k *kubeadm) Datastore() host.Datastore {
 	store := host.Datastore{
 		Etcd:          host.Etcd{Snapshot: k.Snapshot, Access: k.Etcd()},
 		Files:         map[string]string{"manifests": "/etc/kubernetes/manifests"},
-		InPlace:       true,
 		UpgradeCopies: "/etc/kubernetes/tmp/kubeadm-backup-etcd-*",
 	}
 	for _, name := range []string{"ca.crt", "ca.key", "front-proxy-ca.crt", "front-proxy-ca.key", "etcd/ca.crt", "etcd/ca.key", "sa.key", "sa.pub"} {

@@ -1,8 +1,8 @@
-# Functions that restore a controller's etcd. Each is safe to run again. The distribution's script starts with change.sh, and defines these,
-# or only seed_host if it can't restore an installed controller:
+# Functions that restore a controller's etcd. Each is safe to run again. The distribution's script starts with change.sh, and defines these:
 #
 #   find_etcd            sets etcd_name, etcd_peer and etcd_dir, and etcd to the path of the program
 #   build_member DIR     makes DIR/member from the unpacked backup
+#   stage_member DIR     does that while the control plane still runs, if it can
 #   seed_host            gives a new host the backup's keys and data
 #   stop_control_plane   stops it, also across a reboot
 #   start_control_plane  starts it, and restarts the kubelet if there is one
@@ -32,7 +32,7 @@ stage_restore() {
 	private_dir "$work"
 	find_etcd
 	quietly "$etcd" --version
-	[ -z "$1" ] || build_member "$work/built"
+	[ -z "$1" ] || stage_member "$work/built"
 	echo "$etcd_peer"
 }
 
@@ -77,6 +77,7 @@ stop_for_restore() {
 
 # place_member: moves the backup's data into etcd's directory. etcd never sees half of it.
 place_member() {
+	[ -d "$work/built/member" ] || build_member "$work/built"
 	set_aside mv
 	private_dir "$etcd_dir"
 	rm -rf -- "$etcd_dir/.member.nodectl"

@@ -58,6 +58,8 @@ build_member() {
 		--initial-cluster "$etcd_name=$etcd_peer" --initial-advertise-peer-urls "$etcd_peer" --initial-cluster-token "$(cat /proc/sys/kernel/random/uuid)"
 }
 
+stage_member() { build_member "$1"; }
+
 # seed_host: kubeadm init keeps the keys that it finds, and makes this host's certificates from them.
 seed_host() {
 	put "$work/kubeadm.yaml" 600 "$config"
@@ -68,7 +70,6 @@ seed_host() {
 	quietly kubeadm init phase etcd local --config "$work/kubeadm.yaml"
 	mv -- $manifests/etcd.yaml "$work/etcd.yaml"
 	find_etcd "$work/etcd.yaml"
-	build_member "$work/built"
 	place_member
 	rm -rf -- "$work"
 }
