@@ -24,6 +24,8 @@ if wanted admin; then
 	line kubeadm-digest $pki/nodectl-config.sha256
 fi
 
+needs_install() { [ ! -e /var/lib/kubelet/kubeadm-flags.env ] || [ -e /var/lib/kubelet/nodectl-unfinished ]; }
+
 # is_package_default PATH: succeeds for a config file that is still as its package shipped it.
 is_package_default() {
 	if command -v dpkg-query >/dev/null; then
@@ -53,14 +55,16 @@ if wanted kubeadm; then
 		fi
 	fi
 	if command -v containerd >/dev/null; then
-		section containerd; containerd --version
+		section containerd
+		# Starting the program is a large part of a probe's time, and only an install needs its version.
+		if needs_install; then containerd --version; fi
 		for path in /run/containerd/io.containerd.runtime.v2.task/*/*; do
 			case $path in */k8s.io/*) ;; *) mark containers "$path" ;; esac
 		done
 	fi
 	config=/etc/containerd/config.toml
 	report_runtime "$containerd_socket" /var/lib/nodectl/images $config
-	if [ -e $config ] && { [ ! -e /var/lib/kubelet/kubeadm-flags.env ] || [ -e /var/lib/kubelet/nodectl-unfinished ]; }; then
+	if [ -e $config ] && needs_install; then
 		if is_package_default $config; then say containerd-package-config yes; fi
 		section cni-dirs
 		grep -o "/[^\"']*" $config | while read -r dir; do if [ -e "$dir/loopback" ]; then echo "$dir"; fi; done
