@@ -1,5 +1,6 @@
 # Functions for the scripts that run on a host.
 . log.sh
+. packages.sh
 
 fail() { printf '%s\n' "$*" >&2; exit 1; }
 
@@ -64,19 +65,6 @@ activate() {
 	[ -e "$1.staged" ] || return 0
 	mv -fT -- "$1.staged" "$1"
 	if command -v restorecon >/dev/null; then restorecon "$1"; fi
-}
-
-# packages NAME...: installs from the system's repositories.
-packages() {
-	if command -v apt-get >/dev/null; then
-		export DEBIAN_FRONTEND=noninteractive
-		quietly apt-get update
-		quietly apt-get install -y --no-install-recommends -o DPkg::Lock::Timeout=120 -o Dpkg::Options::=--force-confold "$@"
-	elif command -v dnf >/dev/null; then
-		quietly dnf install -y "$@"
-	else
-		fail "install $* on this host: it has neither apt-get nor dnf"
-	fi
 }
 
 # set_environment UNIT TEXT: writes the drop-in that holds the file's environment, or with no text removes it.
