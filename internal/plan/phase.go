@@ -19,8 +19,8 @@ const (
 	RejoinControllers
 	BeginMaintenance
 	RollControllers
-	BootstrapKubelets
 	StoreSettings
+	BootstrapKubelets
 	JoinControllers
 	RollWorkers
 	JoinNodes
