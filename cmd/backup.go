@@ -37,12 +37,9 @@ func backup(ctx context.Context, in *invocation) error {
 	if len(recipients) > 0 && !postQuantum {
 		in.err.Warning(in.progress, "age advises against keys that are not post-quantum, since a stored backup could be decrypted later: make one with age-keygen -pq")
 	}
-	cluster, err := in.load()
+	cluster, err := in.loadProvisioning()
 	if err != nil {
 		return err
-	}
-	if !cluster.Provisions() {
-		return errors.New("backup needs spec.kubeadm or spec.k0s")
 	}
 	path := cmp.Or(in.flags.Args().First(), backupName(cluster.Name, len(recipients) > 0))
 	to, commit := in.Out, func() error { return nil }

@@ -41,6 +41,15 @@ func (in *invocation) load() (*config.Cluster, error) {
 	return in.parse(sources)
 }
 
+// loadProvisioning is load for a command that works only with a file that installs a distribution.
+func (in *invocation) loadProvisioning() (*config.Cluster, error) {
+	cluster, err := in.load()
+	if err == nil && !cluster.Provisions() {
+		return nil, fmt.Errorf("%s needs spec.kubeadm or spec.k0s", in.flags.Command.Name)
+	}
+	return cluster, err
+}
+
 func (in *invocation) parse(sources []config.Source) (*config.Cluster, error) {
 	cluster, err := await.Call(in.flags.Context, func() (*config.Cluster, error) { return loader.Load(sources, in.Environ) }, nil)
 	if err != nil {

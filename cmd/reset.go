@@ -2,7 +2,6 @@ package cmd
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/urfave/cli/v2"
@@ -22,12 +21,9 @@ func resetCommand(system System) *cli.Command {
 }
 
 func reset(ctx context.Context, in *invocation) error {
-	cluster, err := in.load()
+	cluster, err := in.loadProvisioning()
 	if err != nil {
 		return err
-	}
-	if !cluster.Provisions() {
-		return errors.New("reset needs spec.kubeadm or spec.k0s")
 	}
 	options := in.options(cluster)
 	options.Reset = true

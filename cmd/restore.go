@@ -46,12 +46,9 @@ func restore(ctx context.Context, in *invocation) error {
 	if (path == "") == (fromHost == "") {
 		return errors.New("restore needs either a backup FILE or --from-host HOST")
 	}
-	cluster, err := in.load()
+	cluster, err := in.loadProvisioning()
 	if err != nil {
 		return err
-	}
-	if !cluster.Provisions() {
-		return errors.New("restore needs spec.kubeadm or spec.k0s")
 	}
 	options := in.options(cluster)
 	options.FromHost, options.Replace = fromHost, true
