@@ -103,7 +103,7 @@ func (b Base) InspectService(service host.Unit) {
 	case b.Report.Has("restarting"):
 		facts.Settings = append(facts.Settings, plan.Setting{Name: "an earlier restart didn't finish"})
 	case !service.Running:
-		facts.Notices = append(facts.Notices, service.Name+" is not running")
+		facts.StoppedService = service.Name
 	}
 }
 

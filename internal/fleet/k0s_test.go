@@ -64,7 +64,7 @@ func TestDynamicConfigIsComparedWithTheCluster(t *testing.T) {
 	reply := strings.ReplaceAll(fixture(t, "k0s-controller"), "k0s controller ", "k0s controller --enable-dynamic-config=true ")
 	m, _ := observe(t, fmt.Sprintf(controllerFile, customNetwork+", api: {sans: [api.example.com]}, workerProfiles: [{name: small}]", ""), reply)
 	require.Equal(t, []string{"config spec.api.sans"}, plan.SettingNames(m.facts().Settings))
-	require.Empty(t, m.facts().Notices)
+	require.Empty(t, m.facts().StoppedService)
 
 	api := objects{k0sConfigPath: `{"spec": {"network": {"provider": "custom", "podCIDR": "10.244.0.0/16"}, "telemetry": {"enabled": false}}}`}
 	require.Equal(t, []plan.Setting{{Name: "config spec.workerProfiles", New: `{"name":"small"}`}}, m.fleet.CompareSettings(t.Context(), api).Settings)

@@ -142,9 +142,7 @@ func (b *builder) planHost(host *Host) error {
 	}
 	b.planUploads(host)
 	b.planImages(host)
-	for _, notice := range host.Facts.Notices {
-		b.notice(HostSubject(host.Host), "%s", notice)
-	}
+	b.checkService(host)
 	return nil
 }
 

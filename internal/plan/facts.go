@@ -62,6 +62,8 @@ type Facts struct {
 
 	// Down is set if the service isn't running, or didn't come back from a restart.
 	Down bool
+	// StoppedService names the service if it isn't running, and no restart of nodectl's is the reason.
+	StoppedService string
 	// Settings are those that differ from the file and need a restart.
 	Settings []Setting
 	// StaleFiles are the declared files that differ.
@@ -70,7 +72,6 @@ type Facts struct {
 	Units    []string
 	Images   Images
 	Blockers []Blocker
-	Notices  []string
 
 	Certificates Certificates
 	// ExternalCA is set on a controller that can't sign certificates for kubelets.
