@@ -187,6 +187,16 @@ func TestKubeadmRuntime(t *testing.T) {
 		require.NotContains(p.t, p.bundled(worker), "pinned")
 		p.settled()
 	})
+	p.step("a stopped kubelet fails the run", func() {
+		p.sh(worker, "systemctl stop kubelet")
+		p.fails(words("apply"), "host "+worker.Address, "kubelet.service is not running")
+	})
+	p.step("a wiped host keeps no password", func() {
+		const secrets = "grep -rlE 'w0rd|Written by nodectl' /etc/containerd /var/lib/nodectl || :"
+		require.Contains(p.t, p.sh(hosts[0], secrets), "config.toml")
+		p.ok("reset", "--yes")
+		require.Empty(p.t, p.sh(hosts[0], secrets))
+	})
 }
 
 func (p *privateFleet) restartsUnit() {
@@ -249,5 +259,12 @@ func TestK0sRuntime(t *testing.T) {
 		require.Equal(p.t, "/etc/k0s/containerd.d/bed.toml", p.sh(h, "find /etc/containerd/certs.d /etc/k0s/containerd.d /var/lib/k0s/images -mindepth 1"))
 		require.NotContains(p.t, p.bundled(h), "pinned")
 		p.settled()
+	})
+	p.step("a wiped host keeps no password", func() {
+		p.declare(p.registries)
+		p.ok("apply", "--yes")
+		require.Contains(p.t, p.sh(h, "cat /etc/containerd/certs.d/*/hosts.toml"), "Authorization")
+		p.ok("reset", "--yes")
+		require.Empty(p.t, p.sh(h, "ls /etc/containerd/certs.d"))
 	})
 }

@@ -226,6 +226,11 @@ func (h *Host) Wipe(ctx context.Context) error {
 		if err := errors.Join(h.latest.Load().Facts.Blocking(plan.BlocksWipe)...); err != nil {
 			return err
 		}
+		if runtime := d.Runtime(); runtime != nil {
+			if err := runtime.ForgetRegistries(ctx); err != nil {
+				return err
+			}
+		}
 		return d.Wipe(ctx)
 	})
 }

@@ -24,6 +24,15 @@ func (s *Snapshot) RestartUnits(ctx context.Context, cri CRI, remove []string) e
 	return err
 }
 
+// RemoveRuntimeFiles removes files of containerd's and applies [Edits] to others. It restarts nothing.
+func (s *Snapshot) RemoveRuntimeFiles(ctx context.Context, remove, edits []string) error {
+	if len(remove)+len(edits) == 0 {
+		return nil
+	}
+	_, err := s.Change(ctx, remote.Command{Script: script("forget-registries"), Args: edits, Vars: Vars{"own_files": strings.Join(remove, "\n")}})
+	return err
+}
+
 // AwaitCRI waits until containerd serves the kubelet.
 func (s *Snapshot) AwaitCRI(ctx context.Context, cri CRI) error {
 	_, err := s.Exec(ctx, remote.Command{Script: script("lib") + script("containerd") + `await_cri "$unit" "$socket"`, Vars: Vars{"unit": cri.Unit, "socket": cri.Socket}})

@@ -42,3 +42,9 @@ check_config() {
 		case $settings in *"$value"*) ;; *) fail "containerd ignores the setting for $value in $3: check whether a file under its imports replaces the CRI's section" ;; esac
 	done
 }
+
+# remove_runtime_file PATH: even an empty directory would hide containerd's defaults for a registry, so that goes too.
+remove_runtime_file() {
+	remove "$1"
+	case $1 in */hosts.toml | *.pem) rmdir -- "${1%/*}" 2>/dev/null || : ;; esac
+}

@@ -7,9 +7,7 @@
 
 for path; do
 	[ -z "$runtime_unit" ] || restart_later "$runtime_unit"
-	remove "$path"
-	# Even an empty directory would hide containerd's defaults for the registry.
-	case $path in */hosts.toml | *.pem) rmdir -- "${path%/*}" 2>/dev/null || : ;; esac
+	remove_runtime_file "$path"
 done
 
 # stays_up UNIT: systemd calls most services started before they have read their files, so this watches for a moment.
