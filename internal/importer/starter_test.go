@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -29,6 +30,15 @@ func TestStarter(t *testing.T) {
 		require.Equal(t, config.ControllerWorker, alone.Role)
 		require.True(t, alone.NoTaints)
 	}
+}
+
+func TestStarterHasANetworkPlugin(t *testing.T) {
+	c := started(t, false, 1, "a", "b")
+	require.Len(t, c.ManifestURLs, 1)
+	require.Regexp(t, `^https://.*/flannel/v[0-9.]+/.*kube-flannel.yml$`, c.ManifestURLs[0].URL, "a release, and not a branch that moves")
+	require.Contains(t, fmt.Sprint(c.Kubeadm.Config), "podSubnet:10.244.0.0/16", "the subnet in Flannel's manifest")
+
+	require.Empty(t, started(t, true, 1, "a", "b").ManifestURLs, "k0s brings its own")
 }
 
 func TestStarterTargets(t *testing.T) {
