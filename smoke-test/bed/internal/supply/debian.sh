@@ -6,6 +6,7 @@ set -euo pipefail
 umask 022
 export DEBIAN_FRONTEND=noninteractive LC_ALL=C PATH=/usr/sbin:/usr/bin:/sbin:/bin
 runtime=(containerd runc iptables conntrack ethtool socat kmod containernetworking-plugins)
+mirror_only=(haproxy keepalived)
 
 debootstrap --variant=minbase --force-check-gpg \
   --include=systemd,systemd-sysv,dbus,openssh-server,sudo,opendoas,curl,ca-certificates,iproute2,procps \
@@ -27,7 +28,7 @@ cp /etc/hosts /etc/resolv.conf prepared/etc/
 printf '#!/bin/sh\nexit 101\n' | install /dev/stdin prepared/usr/sbin/policy-rc.d
 mount -t proc proc prepared/proc
 chroot prepared apt-get update -qq
-chroot prepared apt-get install -qq --no-install-recommends --download-only "${runtime[@]}"
+chroot prepared apt-get install -qq --no-install-recommends --download-only "${runtime[@]}" "${mirror_only[@]}"
 mkdir -p www/apt prepared/opt/cni
 cp prepared/var/cache/apt/archives/*.deb www/apt/
 chroot prepared apt-get install -qq --no-install-recommends "${runtime[@]}" >&2
