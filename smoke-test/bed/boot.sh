@@ -43,6 +43,8 @@ for setting in vm/{overcommit_memory,panic_on_oom} kernel/{panic,panic_on_oops,k
   fake "sys/$setting" <"/proc/sys/$setting"
 done
 fake sys/kernel/random/boot_id </proc/sys/kernel/random/uuid
+# This one would reboot the whole machine.
+if [ -e /proc/sysrq-trigger ]; then fake sysrq-trigger </dev/null; fi
 head -n 1 /proc/swaps | fake swaps
 if [ -n "$HIERARCHIES" ]; then
   # systemd would mount the v1 controllers that the machine hasn't, for the whole machine.

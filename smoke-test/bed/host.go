@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -42,7 +43,9 @@ const (
 	K0s Kind = "k0s"
 )
 
-// Host is a machine on the test network. Stop, Start and Reimage must not run at the same time on one host.
+// Host is a machine on the test network. After `systemctl reboot` it boots again with a new boot ID, and after
+// `systemctl poweroff` it is off until Start. Either ends only the host's own PID namespace, never the machine.
+// Reimage must not run at the same time as Stop or Start.
 type Host struct {
 	Name    string
 	Address string
@@ -52,6 +55,10 @@ type Host struct {
 	number int
 	dir    string
 	init   atomic.Pointer[proc.Process] // nil while the host is off
+	// power is held while the host is switched on or off.
+	power    sync.Mutex
+	boots    atomic.Int32
+	staysOff atomic.Bool
 }
 
 func newHost(b *Bed, kind Kind, number int) *Host {
@@ -97,6 +104,12 @@ func hostCommand(ctx context.Context, pid string, argv []string) *exec.Cmd {
 
 // Stop cuts the host's power. Its address goes dead and its disk stays.
 func (h *Host) Stop() error {
+	h.power.Lock()
+	defer h.power.Unlock()
+	return h.stop()
+}
+
+func (h *Host) stop() error {
 	init := h.init.Swap(nil)
 	if init == nil {
 		return nil
@@ -130,14 +143,53 @@ func (h *Host) Reimage(ctx context.Context) error {
 
 // Start boots a stopped host from its disk and waits until it accepts logins.
 func (h *Host) Start(ctx context.Context) error {
+	h.power.Lock()
+	defer h.power.Unlock()
+	return h.start(ctx)
+}
+
+func (h *Host) start(ctx context.Context) error {
 	if h.init.Load() != nil {
 		return fmt.Errorf("%s is running already", h.Name)
 	}
 	log := filepath.Join(h.dir, "boot.log")
 	if err := h.boot(ctx, log); err != nil {
-		return errors.Join(fmt.Errorf("boot %s: %w\n%s", h.Name, err, proc.LogTail(log)), h.Stop())
+		return errors.Join(fmt.Errorf("boot %s: %w\n%s", h.Name, err, proc.LogTail(log)), h.stop())
 	}
+	h.boots.Add(1)
+	go h.afterShutdown(context.WithoutCancel(ctx), h.init.Load())
 	return nil
+}
+
+// Boots counts the boots that the host has finished.
+func (h *Host) Boots() int { return int(h.boots.Load()) }
+
+// StayOff makes the host's next reboot end with the power off.
+func (h *Host) StayOff() { h.staysOff.Store(true) }
+
+// Off reports whether the host is switched off. A host that is rebooting is not.
+func (h *Host) Off() bool {
+	h.power.Lock()
+	defer h.power.Unlock()
+	return h.init.Load() == nil
+}
+
+// afterShutdown waits until the host shuts itself down. It then cuts the power, and boots the host again if that was a reboot.
+func (h *Host) afterShutdown(ctx context.Context, init *proc.Process) {
+	// In a PID namespace, reboot(2) ends the init with SIGHUP for a restart, and with SIGINT for a power-off.
+	restarts := init.Wait() == syscall.SIGHUP
+	h.power.Lock()
+	defer h.power.Unlock()
+	if h.init.Load() != init {
+		return // Stop has ended it.
+	}
+	err := h.stop()
+	if err == nil && restarts && !h.staysOff.Swap(false) {
+		err = h.start(ctx)
+	}
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "reboot %s: %v\n", h.Name, err)
+	}
 }
 
 func (h *Host) boot(ctx context.Context, log string) error {

@@ -72,6 +72,13 @@ func (p *Process) Exited() bool {
 	}
 }
 
+// Wait waits until the program has ended. It returns the signal that ended it, or -1 if it exited.
+func (p *Process) Wait() syscall.Signal {
+	<-p.done
+	status, _ := p.cmd.ProcessState.Sys().(syscall.WaitStatus)
+	return status.Signal()
+}
+
 // Kill ends the program and waits until it is gone. A nil Process is gone already.
 func (p *Process) Kill() {
 	if p != nil {
