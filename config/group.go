@@ -17,7 +17,9 @@ type Group struct {
 	// Nodes are names and globs. One that starts with ! excludes from the others.
 	Nodes      []string
 	AllowEmpty bool
-	Rules      Rules
+	// NoLabel keeps the group's own label off the hosts that list it.
+	NoLabel bool
+	Rules   Rules
 	// HostSettings names the fields of the group that set up a host, such as files or
 	// installFlags. They reach only the hosts that list the group, not the Nodes that it selects.
 	HostSettings []string

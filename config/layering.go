@@ -44,7 +44,7 @@ func (c *Cluster) RulesFor(host *Host, matched []*Group) (Rules, error) {
 		if rules := reaching(group.Rules); !rules.Empty() {
 			layers = append(layers, rules)
 		}
-		if i < len(host.Groups) {
+		if i < len(host.Groups) && !group.NoLabel {
 			membership.Apply = append(membership.Apply, Entry{Key{Name: GroupLabelPrefix + group.Name}, "true", group.Pos, "group " + group.Name})
 		}
 	}

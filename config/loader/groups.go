@@ -38,6 +38,8 @@ func groupFields() []field[level] {
 			nodes, func(l *level) *[]string { return &l.group.Nodes }),
 		set("allowEmpty", "Don't fail when selector and nodes match no Node.",
 			boolean(), func(l *level) *bool { return &l.group.AllowEmpty }),
+		set("noLabel", "Don't give the label group.nodectl/NAME to the hosts that list the group.",
+			boolean(), func(l *level) *bool { return &l.group.NoLabel }),
 	}
 }
 
@@ -113,7 +115,7 @@ func hostSettings(fields patch[level]) []string {
 	var names []string
 	for _, f := range fields {
 		switch f.name {
-		case "name", "selector", "nodes", "allowEmpty", "labels", "taints", "annotations", "ssh", "openSSH", "localhost":
+		case "name", "selector", "nodes", "allowEmpty", "noLabel", "labels", "taints", "annotations", "ssh", "openSSH", "localhost":
 		case "installFlags": // Labels and taints among the flags don't count.
 			var alone level
 			if f.apply(&alone); len(alone.host.InstallFlags)+len(alone.host.Environment)+len(alone.fieldFlags) > 0 {
