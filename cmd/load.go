@@ -86,7 +86,7 @@ func (in *invocation) options(cluster *config.Cluster) phase.Options {
 	options := phase.Options{
 		Options: plan.Options{
 			Prune: cluster.Options.Prune, TakeOver: flags.String("take-over"), Force: flags.Bool("force"), APIOnly: flags.Bool("api-only"),
-			RenewCerts: flags.Bool("renew-certs"),
+			RenewCerts: flags.Bool("renew-certs"), Own: flags.Bool("own"),
 		},
 		Kubeconfig: config.Kubeconfig{Path: flags.String("kubeconfig"), Context: flags.String("context")},
 		InCluster:  flags.Bool("in-cluster"),

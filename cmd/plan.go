@@ -18,8 +18,9 @@ func planCommand(system System) *cli.Command {
 
 func planFlags() []cli.Flag {
 	takeOver := stringFlag("take-over", "own the keys recorded under this `NAME`")
+	own := boolFlag("own", "own the file's keys that are set already")
 	renew := boolFlag("renew-certs", "renew certificates now, not only when due")
-	return append(clusterFlags(), limitFlag(), apiOnlyFlag(), pruneFlag(), takeOver, renew, maxChangesFlag(), forceFlag(), outputFlag("markdown"))
+	return append(clusterFlags(), limitFlag(), apiOnlyFlag(), pruneFlag(), takeOver, own, renew, maxChangesFlag(), forceFlag(), outputFlag("markdown"))
 }
 
 func showPlan(ctx context.Context, in *invocation) error {

@@ -13,7 +13,7 @@ import (
 	"github.com/nodectl/nodectl/config/loader"
 )
 
-const header = config.SchemaComment + "\napiVersion: nodectl/v1\nkind: Cluster\nspec:\n  groups:"
+const header = config.SchemaComment + "\n" + ownComment + "apiVersion: nodectl/v1\nkind: Cluster\nspec:\n  groups:"
 
 func load(t require.TestingT, data []byte) *config.Cluster {
 	require.True(t, strings.HasPrefix(string(data), "# yaml-language-server: $schema=nodectl.schema.json\n"))

@@ -152,8 +152,12 @@ func (f *file) groupName(wanted string) text {
 	return text(name)
 }
 
+const ownComment = `# --prune removes only the keys that this file owns. To make it own those that
+# the Nodes have already, give it a metadata.name and run: nodectl apply --own
+`
+
 func (f *file) result() Result {
-	out := bytes.NewBufferString(config.SchemaComment + "\napiVersion: " + config.APIVersion + "\nkind: Cluster\n")
+	out := bytes.NewBufferString(config.SchemaComment + "\n" + ownComment + "apiVersion: " + config.APIVersion + "\nkind: Cluster\n")
 	encoder := yaml.NewEncoder(out)
 	encoder.SetIndent(2)
 	if err := encoder.Encode(map[string]*file{"spec": f}); err != nil {

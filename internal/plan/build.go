@@ -14,6 +14,8 @@ type Options struct {
 	Prune bool
 	// TakeOver is another metadata.name, whose recorded keys become this file's.
 	TakeOver string
+	// Own records the keys that the file names as its own, also those that are right already.
+	Own bool
 	// Force removes an unreachable host without wiping it.
 	Force bool
 	// APIOnly leaves the hosts alone.

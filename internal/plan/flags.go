@@ -40,7 +40,7 @@ func (b *builder) planFlags(host *Host, n *Node) {
 // withDroppedFlags adds the changes for install keys that have left the file. Pruning a key replaces any other change to it.
 func (b *builder) withDroppedFlags(host *Host, n *Node, changes []Change) []Change {
 	dropped, err := n.droppedFlags(host.Facts)
-	if err != nil && b.Prune {
+	if err != nil && (b.Prune || b.Own) {
 		b.fail(HostSubject(host.Host), err)
 	} else if err != nil {
 		b.notice(HostSubject(host.Host), "%v", err)

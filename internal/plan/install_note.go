@@ -87,6 +87,7 @@ func (n *Node) droppedFlags(facts *Facts) ([]Change, error) {
 		maps.Copy(mine, note[old])
 		delete(note, old)
 	}
+	changes = append(changes, n.ownFlags(facts.Flags, mine)...)
 	unnoted := n.leftGroupsInstall()
 	for _, key := range slices.SortedFunc(maps.Keys(facts.Flags), config.Key.Compare) {
 		value := facts.Flags[key]

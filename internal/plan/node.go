@@ -85,6 +85,8 @@ type Planner struct {
 	Prune   bool
 	// TakeOver is another metadata.name, whose recorded keys become this file's.
 	TakeOver string
+	// Own records the keys that are right already as this file's.
+	Own bool
 	// Admit removes the gate taint and sets the install keys that are missing. Only
 	// the run that holds a host's lock may set it, because only it knows that the install is over.
 	Admit bool
@@ -100,7 +102,7 @@ type Planner struct {
 
 // NewPlanner returns a planner with a run's options.
 func NewPlanner(cluster *config.Cluster, options Options) Planner {
-	return Planner{Cluster: cluster, Prune: options.Prune, TakeOver: options.TakeOver}
+	return Planner{Cluster: cluster, Prune: options.Prune, TakeOver: options.TakeOver, Own: options.Own}
 }
 
 // Node compares a Node with what the file says about it. The host may be nil.
@@ -120,7 +122,7 @@ func (p Planner) Node(node *corev1.Node, host *config.Host) (*Node, error) {
 		return n, err
 	}
 
-	changes := slices.Concat(takeOver, n.declared(), n.registering(), n.dropped(records, own, len(damaged) > 0))
+	changes := slices.Concat(takeOver, n.own(records, own), n.declared(), n.registering(), n.dropped(records, own, len(damaged) > 0))
 	sortChanges(changes)
 	changes = slices.DeleteFunc(n.withhold(changes), p.skips)
 	if len(changes) == 0 {

@@ -16,6 +16,7 @@ import (
 func (b *builder) planNodes() {
 	b.checkRightCluster()
 	b.checkTakeOver()
+	b.checkOwn()
 	unmatched := b.unmatchedHosts()
 	planner := NewPlanner(b.cluster, b.Options).withUnmatched(unmatched)
 
@@ -64,7 +65,7 @@ func (b *builder) planNode(planner Planner, node *corev1.Node, declared *config.
 	if n.RecordErr != nil {
 		err := fmt.Errorf("the record in annotation %s is unreadable (%w), so nothing is recorded or pruned; delete that annotation to start a new one",
 			RecordKey(b.cluster.Name), n.RecordErr)
-		if b.Prune {
+		if b.Prune || b.Own {
 			b.fail(subject, err)
 		} else {
 			b.notice(subject, "%v", err)

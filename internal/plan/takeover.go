@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -73,17 +72,6 @@ func (n *Node) noteTakeOver() {
 	entries := append(strings.Fields(n.Annotations[takenOverKey]), n.planner.takenOverEntry())
 	slices.Sort(entries)
 	n.After.Annotations[takenOverKey] = strings.Join(slices.Compact(entries), " ")
-}
-
-// TakenKeys names the keys in the record that a TakenOver change deletes.
-func (c Change) TakenKeys() string {
-	record, _ := parseRecord(c.Old) // Only a readable record is taken over.
-	var changes []Change
-	for key := range record {
-		changes = append(changes, Change{Key: key})
-	}
-	sortChanges(changes)
-	return cmp.Or(Keys(changes), "no keys")
 }
 
 // noticeOtherRecords gives one notice for all keys that are recorded under other names. After a rename they would otherwise be hidden.

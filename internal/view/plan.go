@@ -59,7 +59,11 @@ func (s Style) changeLines(prefix string, changes []plan.Change) string {
 	var lines strings.Builder
 	for _, change := range changes {
 		if change.Reason == plan.TakenOver {
-			lines.WriteString(s.paint(yellow, Clean("  ~ take over from "+plan.RecordOwner(change.Name)+": "+change.TakenKeys())) + "\n")
+			lines.WriteString(s.paint(yellow, Clean("  ~ take over from "+plan.RecordOwner(change.Name)+": "+change.RecordedKeys())) + "\n")
+			continue
+		}
+		if change.Reason == plan.Owned {
+			lines.WriteString(s.paint(yellow, Clean("  ~ own "+prefix+change.RecordedKeys())) + "\n")
 			continue
 		}
 		sign, c := signOf(change.Op)
