@@ -56,6 +56,14 @@ ExecStart=
 ExecStart=/usr/bin/kubelet $KUBELET_KUBECONFIG_ARGS $KUBELET_CONFIG_ARGS $KUBELET_KUBEADM_ARGS $KUBELET_EXTRA_ARGS
 `
 
+// KubeletUnit returns the unit files that Kubernetes' packages install.
+func KubeletUnit() []File {
+	return []File{
+		{"/usr/lib/systemd/system/kubelet.service", kubeletUnit},
+		{"/usr/lib/systemd/system/kubelet.service.d/10-kubeadm.conf", kubeadmDropIn},
+	}
+}
+
 // CNIConfig is a network for the host's pods. It makes the Node Ready, and doesn't reach other hosts' pods.
 func (h *Host) CNIConfig() string {
 	return fmt.Sprintf(`{"cniVersion": "0.4.0", "name": "bed", "plugins": [`+
@@ -95,9 +103,8 @@ func (h *Host) presets() []File {
 		files = append(files,
 			File{"/etc/sysctl.d/bed.conf", "net.ipv4.ip_forward = 1\n"},
 			File{"/etc/default/kubelet", "KUBELET_EXTRA_ARGS=\n"},
-			File{"/usr/lib/systemd/system/kubelet.service", kubeletUnit},
-			File{"/usr/lib/systemd/system/kubelet.service.d/10-kubeadm.conf", kubeadmDropIn},
 		)
+		files = append(files, KubeletUnit()...)
 	}
 	return files
 }

@@ -15,6 +15,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"golang.org/x/time/rate"
 )
 
 // Mirror serves what has been published on it. The zero value is empty and ready.
@@ -22,6 +24,9 @@ type Mirror struct {
 	mu       sync.Mutex
 	entries  map[string]http.HandlerFunc
 	requests map[string]int
+	// speed is in bytes a second, and links has a limiter for each client address. See Throttle.
+	speed rate.Limit
+	links map[string]*rate.Limiter
 }
 
 // Publish serves content at path, in place of whatever was there.
@@ -96,5 +101,5 @@ func (m *Mirror) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if strings.HasPrefix(name, "/v2/") && strings.Contains(name, "/manifests/") {
 		w.Header().Set("Content-Type", "application/vnd.oci.image.manifest.v1+json")
 	}
-	serve(w, r)
+	serve(m.throttled(w, r), r)
 }

@@ -22,7 +22,12 @@ import (
 // bench is one run of the benchmark.
 type bench struct {
 	rounds int
-	dir    string
+	// only and sides are lists with commas.
+	only, sides string
+	// controllers and workers are the size of the clusters in the life cycle's rows.
+	controllers, workers int
+	verbose              bool
+	dir                  string
 	// The programs. The last four are empty unless they are given.
 	nodectl, floor, kubectl    string
 	k0s, nextK0s, k0sctl, tofu string
@@ -43,7 +48,11 @@ func run() error {
 		k0sctl: os.Getenv("NODECTL_TEST_K0SCTL"), tofu: os.Getenv("NODECTL_TEST_TOFU"),
 	}
 	flag.IntVar(&b.rounds, "rounds", 3, "how often each contender runs")
-	only := flag.String("only", "offline,1000,5000,groups,manifests,pods,exec,ssh,install", "the parts to run")
+	flag.StringVar(&b.only, "only", "offline,1000,5000,groups,manifests,pods,exec,ssh,install,"+lifeCycleParts, "the parts to run")
+	flag.StringVar(&b.sides, "sides", "nodectl,baseline,floor", "who runs the life cycle's rows")
+	flag.IntVar(&b.controllers, "controllers", 3, "controllers in the life cycle's rows")
+	flag.IntVar(&b.workers, "workers", 5, "workers in the life cycle's installs; two of them stay for the other rows")
+	flag.BoolVar(&b.verbose, "v", false, "print the output of the life cycle's commands")
 	bin := flag.String("bin", "bin", "the directory with nodectl and floor")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -58,6 +67,7 @@ func run() error {
 	defer os.RemoveAll(dir) //nolint:errcheck // Scratch space.
 	b.dir, b.nodectl, b.floor, b.kubectl = dir, filepath.Join(built, "nodectl"), filepath.Join(built, "floor"), filepath.Join(programs, "kubectl")
 
+	var failures []error
 	for _, part := range []struct {
 		name  string
 		needs error
@@ -72,18 +82,24 @@ func run() error {
 		{"exec", nil, b.exec},
 		{"ssh", bed.HostsUnavailable(), b.overSSH},
 		{"install", errors.Join(bed.HostsUnavailable(), given(b.k0s, bed.K0sVariable)), b.install},
+		{lifeCycleParts, bed.HostsUnavailable(), b.lifeCycle},
 	} {
 		switch {
-		case !slices.Contains(strings.Split(*only, ","), part.name):
+		case ctx.Err() != nil || !b.selects(part.name):
 		case part.needs != nil:
 			fmt.Printf("\nSkipped %s: %v\n", part.name, part.needs)
 		default:
 			if err := part.run(ctx); err != nil {
-				return fmt.Errorf("%s: %w", part.name, err)
+				failures = append(failures, fmt.Errorf("%s: %w", part.name, err))
 			}
 		}
 	}
-	return nil
+	return errors.Join(append(failures, ctx.Err())...)
+}
+
+// selects reports whether -only has any of the names, which are a list with commas.
+func (b *bench) selects(names string) bool {
+	return slices.ContainsFunc(strings.Split(names, ","), func(name string) bool { return slices.Contains(strings.Split(b.only, ","), name) })
 }
 
 func given(value, variable string) error {
