@@ -41,6 +41,7 @@ type Host interface {
 	EditFlags(context.Context, []plan.Change) error
 
 	Stage(context.Context, distro.Job) error
+	Prepare(context.Context) error
 	Install(context.Context, distro.Job) (time.Time, error)
 	Restart(context.Context, distro.Job) (time.Time, error)
 	Undo(context.Context) (time.Time, error)

@@ -59,6 +59,8 @@ func (r *run) act(ctx context.Context, h *plan.Host, step plan.Step) error {
 		return r.host(h).LoadImages(ctx)
 	case plan.Stage:
 		return r.host(h).Stage(ctx, distro.Job{Version: h.Version})
+	case plan.Prepare:
+		return r.host(h).Prepare(ctx)
 	case plan.Clear:
 		return r.clear(ctx, h, task)
 	case plan.Init:

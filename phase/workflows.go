@@ -29,6 +29,7 @@ func workflow() []phase {
 		steps(plan.RemoveLostHosts, oneByOne, endRun),
 		steps(plan.StageHosts, together, goOn),
 		steps(plan.HooksBefore, together, goOn),
+		steps(plan.PrepareHosts, together, goOn),
 		steps(plan.StopControllers, together, endRun),
 		steps(plan.Initialise, oneByOne, endRun),
 		steps(plan.DeleteOldNodes, oneByOne, endRun),

@@ -181,7 +181,7 @@ func (w *world) facts(host *config.Host) *plan.Facts {
 		NodeName: name, MachineID: name, Addresses: []string{name}, State: m.state, Controller: m.controller, Flags: maps.Clone(m.flags),
 		WipesFirst: m.state == plan.HalfInitialised || m.state == plan.HalfJoined, Down: m.down || m.restarting,
 	}
-	facts.Data = w.dataFacts(name)
+	facts.Data, facts.Preparation.Runtime = w.dataFacts(name), true
 	if m.state == plan.Member {
 		if facts.ClusterID = "ours"; m.controller != host.Role.IsController() {
 			facts.Block(plan.BlocksApply, errors.New("wrong role"))

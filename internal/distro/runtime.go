@@ -29,6 +29,8 @@ type Runtime struct {
 	Configs []string
 	// Configure says what containerd's config must be. Only with write may it take a session, and must the files' text be exact.
 	Configure func(ctx context.Context, write bool) (RuntimeConfig, error)
+	// NeededImages lists the images to pull for a new cluster. It is nil if none may be pulled ahead.
+	NeededImages func(context.Context) ([]string, error)
 }
 
 // RuntimeConfig is a distribution's part of containerd's files.

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"os"
@@ -22,6 +23,8 @@ type recording struct {
 	host.Link
 	reply    string
 	commands []remote.Command
+	// images is what kubeadm lists, if it is set.
+	images string
 	// answer gives the output of the other commands, if it is set.
 	answer func(remote.Command) (string, error)
 	mu     sync.Mutex
@@ -34,7 +37,7 @@ func (r *recording) Run(_ context.Context, command remote.Command) ([]byte, erro
 	case strings.HasSuffix(command.Script, `" version`):
 		return []byte("v1.34.3+k0s.0\n"), nil
 	case strings.Contains(command.Script, "config images list"):
-		return []byte("registry.k8s.io/pause:3.10.1\n"), nil
+		return []byte(cmp.Or(r.images, "registry.k8s.io/pause:3.10.1\n")), nil
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -29,6 +29,8 @@ type Host struct {
 	latest atomic.Pointer[state]
 	// stale is set when the host has changed since the latest probe.
 	stale atomic.Bool
+	// prepared is set once this run has readied the host for an install.
+	prepared bool
 	// flags follows edits, so that an edit needs no probe after it.
 	flags atomic.Pointer[map[config.Key]string]
 }
@@ -162,18 +164,10 @@ func (h *Host) Stage(ctx context.Context, job distro.Job) error {
 
 // Install joins the cluster or, with no join token, starts one. It returns when it began, by the host's clock.
 func (h *Host) Install(ctx context.Context, job distro.Job) (began time.Time, err error) {
-	d, err := h.current(ctx)
-	if err != nil {
-		return began, err
-	}
-	changed, err := d.Prepare(ctx)
-	if h.stale.Store(changed); err != nil {
+	if err := h.prepare(ctx); err != nil {
 		return began, err
 	}
 	err = h.changeAndProbe(ctx, func(d distro.Host) (err error) {
-		if err := h.latest.Load().prepareRuntime(ctx); err != nil {
-			return err
-		}
 		if job.Restore {
 			if err := d.Datastore().Seed(ctx); err != nil {
 				return err

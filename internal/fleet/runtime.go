@@ -17,6 +17,7 @@ func (s *state) inspectRuntime(ctx context.Context) {
 	switch {
 	case runtime != nil:
 		own = append(own, runtime.CRI.Unit)
+		s.Facts.Preparation = plan.Preparation{Runtime: !runtime.Embedded, Pulls: runtime.NeededImages != nil}
 		if err := runtime.Inspect(ctx); err != nil {
 			s.Facts.Block(plan.BlocksApply, err)
 		}

@@ -79,6 +79,7 @@ type Facts struct {
 	// RenewalUnfinished is set if parts of the control plane may still use old certificates.
 	RenewalUnfinished bool
 
+	Preparation Preparation
 	// WipesFirst says that a failed install must be wiped before another try.
 	WipesFirst bool
 	// RestartsRuntime says that an install would restart a container runtime that others use.

@@ -121,6 +121,7 @@ func (b *builder) planInstall(host *Host) error {
 	}
 	host.Version = b.snapshot.Version
 	b.planStage(host)
+	b.planPreparation(host)
 	for _, err := range host.Facts.Blocking(BlocksApply) {
 		b.refuseHost(host, err)
 	}

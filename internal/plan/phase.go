@@ -13,6 +13,7 @@ const (
 	RemoveLostHosts
 	StageHosts
 	HooksBefore
+	PrepareHosts
 	StopControllers
 	Initialise
 	DeleteOldNodes
@@ -45,6 +46,7 @@ func (p Phase) String() string {
 		RemoveLostHosts:            "remove lost hosts",
 		StageHosts:                 "stage",
 		HooksBefore:                "before hooks",
+		PrepareHosts:               "prepare",
 		StopControllers:            "stop controllers",
 		Initialise:                 "initialise",
 		BeginMaintenance:           "begin maintenance",

@@ -39,10 +39,14 @@ func (k *kubeadm) Runtime() *distro.Runtime {
 		return nil
 	}
 	socket := containerdSocket(k.Host)
-	return &distro.Runtime{
+	runtime := &distro.Runtime{
 		Base: k.Base, CRI: host.CRI{Unit: containerdUnit, Socket: socket}, Program: "containerd",
 		Store: host.ImageStore{Socket: socket, Dir: imageNotes}, Configs: []string{containerdConfig}, Configure: k.configureRuntime,
 	}
+	if k.mayPull() {
+		runtime.NeededImages = k.neededImages
+	}
+	return runtime
 }
 
 // usesContainerd goes by the member's own kubelet, because the file may name no runtime.
@@ -92,7 +96,7 @@ func (k *kubeadm) configureRuntime(ctx context.Context, write bool) (result dist
 
 // pauseTag asks the kubeadm that the host is about to use.
 func (k *kubeadm) pauseTag(ctx context.Context) (string, error) {
-	images, err := k.Exec(ctx, k.command("images", host.Vars{"version": k.Cluster.Kubeadm.Version}))
+	images, err := k.Exec(ctx, k.command("images", host.Vars{"version": k.Cluster.Kubeadm.Version, "config": ""}))
 	if tag := host.Capture(pauseTag, images); tag != "" || err != nil {
 		return tag, err
 	}

@@ -1,10 +1,13 @@
 # Functions that ask containerd. They use curl, which starts many times faster than containerd's own tools.
 
 # grpc SOCKET METHOD [CURL_OPTION]...: calls a method with an empty message, and prints the reply.
-grpc() {
+grpc() { printf '\0\0\0\0\0' | grpc_send "$@"; }
+
+# grpc_send SOCKET METHOD [CURL_OPTION]...: calls a method with the request on stdin, and prints the reply.
+grpc_send() {
 	grpc_socket=$1 grpc_method=$2
 	shift 2
-	printf '\0\0\0\0\0' | curl -sS -m 10 --noproxy '*' --http2-prior-knowledge --unix-socket "$grpc_socket" --data-binary @- \
+	curl -sS -m 10 --noproxy '*' --http2-prior-knowledge --unix-socket "$grpc_socket" --data-binary @- \
 		-H 'content-type: application/grpc' -H 'te: trailers' -H 'containerd-namespace: k8s.io' "$@" "http://localhost/$grpc_method"
 }
 

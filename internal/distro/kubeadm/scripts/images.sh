@@ -1,6 +1,10 @@
-# Lists the images that kubeadm uses. With a version, it asks no server.
-: "${bin?}" "${version?}"
+# Lists the images that kubeadm uses with a config or, if that is empty, for a version. It asks no server.
+: "${bin?}" "${version?}" "${config?}"
 PATH=$bin:$PATH
 kubeadm=kubeadm
 if [ -e "$bin/kubeadm.staged" ]; then kubeadm=$bin/kubeadm.staged; fi
-"$kubeadm" config images list --kubernetes-version "$version"
+if [ -n "$config" ]; then
+	printf %s "$config" | "$kubeadm" config images list --config /dev/stdin
+else
+	"$kubeadm" config images list --kubernetes-version "$version"
+fi
