@@ -218,7 +218,7 @@ func (s *saved) loseQuorum() {
 		require.NoError(s.t, s.bed.Command(s.t.Context(), "ip", "neigh", "flush", "to", h.Address).Run())
 		s.sh(survivor, "ip neigh flush to "+h.Address)
 	}
-	s.ok("restore", "--yes", "--from-host", survivor.Address)
+	s.agreeing().runbook("Rebuild from a survivor", "192.0.2.10", survivor.Address)
 	require.True(s.t, s.api().hasConfigMap("last-write"))
 	require.Equal(s.t, addresses(survivor), s.etcdMembers())
 
@@ -228,7 +228,7 @@ func (s *saved) loseQuorum() {
 		s.sh(h, `timeout 120 sh -c 'until { journalctl -u k0scontroller; cat /var/log/pods/*/etcd/*; } 2>&1 | grep -q "permanently removed"; do sleep 0.5; done'`)
 	}
 	s.fails(words("apply"), "joins 2 hosts to etcd again")
-	s.ok("apply", "--yes")
+	s.agreeing().runbook("Bring the others back")
 	require.ElementsMatch(s.t, addresses(s.controllers...), s.etcdMembers())
 	require.True(s.t, s.cluster(lost[1]).hasConfigMap("last-write"))
 	s.settled()
@@ -242,7 +242,7 @@ func (s *saved) rebuild(spare *bed.Host) {
 		s.save()
 	}
 	s.fails(words("apply --yes"), "no new cluster is started")
-	s.ok(s.restoreArgs()...)
+	s.agreeing().runbook("No controller is left")
 	s.requireRestored()
 }
 

@@ -57,7 +57,7 @@ func (f *fleet) certificatesAndHealth(pki, others string) {
 		require.Contains(f.t, f.exits(2, "plan", "--detailed-exitcode").stdout, "only renews the controllers' certificates")
 		f.fails(words("apply"), "renews the certificates of 2 hosts")
 
-		require.Contains(f.t, f.ok("apply", "--yes").stdout, "bootstrap its kubelet again")
+		require.Contains(f.t, f.agreeing().runbook("A certificate has expired"), "bootstrap its kubelet again")
 		f.requireWhole()
 		node := f.api().node(worker.Name)
 		require.Equal(f.t, uid, node.UID)

@@ -132,7 +132,7 @@ func (f *fleet) life(next string, built func()) {
 		}
 		f.set(spare, "reset: true")
 		f.fails(words("apply --yes"), "--force")
-		f.ok("apply", "--yes", "--force")
+		f.agreeing().runbook("A host is dead")
 		f.forget(spare)
 		require.ElementsMatch(f.t, addresses(controllers[:2]...), f.etcdMembers())
 		f.requireWhole()
@@ -192,9 +192,8 @@ func (f *fleet) upgrade(next string, workers []*bed.Host) {
 	require.Contains(f.t, f.fails(words("apply --yes"), "default/held: plan: it allows no disruption").stdout, "lost for good")
 	require.Equal(f.t, processes, f.processes(last))
 	require.False(f.t, api.node(last.Name).Spec.Unschedulable)
-	require.NoError(f.t, api.PolicyV1().PodDisruptionBudgets("default").Delete(f.t.Context(), "held", meta.DeleteOptions{}))
 
-	f.ok("apply", "--yes")
+	f.agreeing().runbook("A drain is stuck", "database", "held")
 	stop()
 	f.requireWhole()
 	kubernetes, _, _ := strings.Cut(next, "+")

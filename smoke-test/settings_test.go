@@ -189,8 +189,8 @@ func TestKubeadmSettings(t *testing.T) {
 			require.Equal(f.t, before, state())
 			setDefaults("None", "")
 			f.configure(bed.Endpoint, plain, kubelet+"}")
-			f.ok("apply") // Without --yes it restarts nothing. The worker's copy of the policy, which nothing reads, goes back.
-			f.settled()
+			// Without consent it restarts nothing. The worker's copy of the policy, which nothing reads, goes back.
+			require.Contains(f.t, f.runbook("A setting is bad"), "No changes")
 		}
 		f.configure(bed.Endpoint, `apiServer: {`+audit+`, {name: event-tll, value: 2h}]}`, kubelet+"}")
 		requireUndone("unknown flag: --event-tll")
