@@ -86,6 +86,9 @@ func (h *Host) exec(ctx context.Context, script, stdin string, args ...string) (
 	if init == nil || init.Exited() {
 		return "", fmt.Errorf("%s is powered off", h.Name)
 	}
+	if !isSystemd(init) {
+		return "", fmt.Errorf("%s is booting or shutting down", h.Name)
+	}
 	cmd := hostCommand(ctx, strconv.Itoa(init.PID()), append([]string{"sh", "-ec", script, "sh"}, args...))
 	cmd.Stdin = strings.NewReader(stdin)
 	out, err := proc.Output(cmd)
@@ -93,6 +96,12 @@ func (h *Host) exec(ctx context.Context, script, stdin string, args ...string) (
 		err = fmt.Errorf("%s: %w", h.Name, err)
 	}
 	return out, err
+}
+
+// isSystemd reports whether a host's init has become systemd. Until then it sees the machine's files, so nothing may enter its namespaces.
+func isSystemd(init *proc.Process) bool {
+	name, _ := os.ReadFile(fmt.Sprintf("/proc/%d/comm", init.PID())) // It has no name once it has ended.
+	return string(name) == "systemd\n"
 }
 
 func hostCommand(ctx context.Context, pid string, argv []string) *exec.Cmd {
@@ -217,12 +226,11 @@ func (h *Host) boot(ctx context.Context, log string) error {
 	ctx, cancel := context.WithTimeout(ctx, bootTimeout)
 	defer cancel()
 	pid := strconv.Itoa(init.PID())
-	// Until it is systemd, the process sees the machine's files, so nothing may enter its namespaces.
 	err = wait.PollUntilContextCancel(ctx, 20*time.Millisecond, true, func(context.Context) (bool, error) {
 		if init.Exited() {
 			return false, errors.New("its init ended")
 		}
-		if name, _ := os.ReadFile("/proc/" + pid + "/comm"); string(name) != "systemd\n" {
+		if !isSystemd(init) {
 			return false, nil
 		}
 		_, err := os.Stat("/proc/" + pid + "/root/run/systemd/private") // the socket that systemctl uses
