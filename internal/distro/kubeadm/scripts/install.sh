@@ -25,6 +25,16 @@ if [ "$verb" = init ]; then quietly kubeadm init phase preflight --config /run/n
 # The note is in a place that any kubeadm reset clears, also one that is run by hand.
 put /var/lib/kubelet/nodectl-unfinished 600 "$verb"
 if [ "$verb" = init ]; then set -- --skip-token-print ${ignored_check:+--ignore-preflight-errors "$ignored_check"}; else set --; fi
+# From 1.33, a controller's kubelet asks its own API server for its certificate. By the time that server is up,
+# the kubelet waits many seconds between its tries. A restart makes it ask at once, and leaves its pods running.
+hurry_kubelet() {
+	until answers "$local_server"; do
+		[ -e /run/nodectl/kubeadm.yaml ] || return 0
+		sleep 0.3
+	done
+	[ -e /var/lib/kubelet/pki/kubelet-client-current.pem ] || systemctl try-restart kubelet.service
+}
+if [ "$verb" = join ] && [ -n "$digest" ]; then hurry_kubelet </dev/null >/dev/null 2>&1 9>&- & fi
 if ! why=$(quietly kubeadm "$verb" --config /run/nodectl/kubeadm.yaml "$@" 2>&1); then
 	if [ "$verb" = init ] && [ -n "$server" ] && answers "$local_server" && ! answers "$server"; then
 		fail "the API runs on this host, but $server doesn't lead to it: set up the load balancer, or correct spec.kubeadm.endpoint"
