@@ -10,6 +10,7 @@ import (
 
 	"github.com/nodectl/nodectl/config"
 	"github.com/nodectl/nodectl/internal/plan"
+	"github.com/nodectl/nodectl/internal/remote"
 	"github.com/nodectl/nodectl/internal/view"
 	"github.com/nodectl/nodectl/phase"
 )
@@ -25,8 +26,12 @@ type invocation struct {
 
 	// connection is nil until the command needs one.
 	connection *phase.Connection
-	result     view.Result
-	status     *view.Status
+	dialer     *remote.Dialer
+	// preview is set by a command that shows early results while it waits for silent hosts.
+	preview func(plan.Snapshot, *plan.Plan) error
+
+	result view.Result
+	status *view.Status
 }
 
 // action gives a command its invocation, and reports how it ended.

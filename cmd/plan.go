@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"github.com/urfave/cli/v2"
+
+	"github.com/nodectl/nodectl/internal/plan"
 )
 
 func planCommand(system System) *cli.Command {
@@ -28,6 +30,7 @@ func showPlan(ctx context.Context, in *invocation) error {
 	if err != nil {
 		return err
 	}
+	in.preview = func(_ plan.Snapshot, p *plan.Plan) error { return in.err.Plan(in.progress, p) }
 	if err := in.change(ctx, cluster, in.options(cluster), true); err != nil {
 		return err
 	}

@@ -26,8 +26,8 @@ func (in *invocation) open(ctx context.Context, cluster *config.Cluster, options
 			return err
 		}
 	}
-	dialer := remote.NewDialer(remote.Options{Log: in.log, Environ: in.Environ, Passphrase: in.passphrase(ctx)})
-	in.connection = phase.NewConnection(cluster, options, dialer, in.reporter())
+	in.dialer = remote.NewDialer(remote.Options{Log: in.log, Environ: in.Environ, Passphrase: in.passphrase(ctx)})
+	in.connection = phase.NewConnection(cluster, options, in.dialer, in.reporter())
 	return nil
 }
 
@@ -37,6 +37,9 @@ func (in *invocation) observe(ctx context.Context, cluster *config.Cluster, opti
 		return plan.Snapshot{}, err
 	}
 	defer in.showCluster()
+	if in.preview != nil {
+		return in.observeWithPreview(ctx, cluster, options)
+	}
 	return in.connection.Observe(ctx)
 }
 

@@ -37,6 +37,9 @@ func status(ctx context.Context, in *invocation) error {
 		options.Limit = plan.Limit{name}
 	}
 	options.Manifests = len(options.Limit) == 0
+	in.preview = func(snapshot plan.Snapshot, p *plan.Plan) error {
+		return in.err.Status(in.progress, *view.NewStatus(cluster, p, snapshot))
+	}
 	p, _, status, err := in.readStatus(ctx, cluster, options)
 	if err != nil {
 		return err

@@ -60,6 +60,10 @@ type Dialer struct {
 	warnings   memo.Map[struct{}]
 	// logins counts successful logins, which show that an overloaded sshd is making progress.
 	logins atomic.Int64
+	// reached has the IDs of the targets that have accepted a connection.
+	reached sync.Map
+	// answeredLate holds the function that was given to Hurry.
+	answeredLate atomic.Value
 
 	// starting is read-locked while an ssh process logs in, so that Close can wait for its clean-up.
 	starting sync.RWMutex

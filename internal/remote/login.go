@@ -1,11 +1,8 @@
 package remote
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"net"
 	"time"
 
 	"golang.org/x/crypto/ssh"
@@ -58,21 +55,17 @@ func (d *Dialer) dial(ctx context.Context, t *target) (*client, error) {
 
 // attempt makes one TCP connection and one handshake, within one timeout.
 func (d *Dialer) attempt(ctx context.Context, l *login) (*client, error) {
-	dial := new(net.Dialer).DialContext
+	var bastion *client
 	if l.via != nil {
-		bastion, err := d.bastion(l.via)
-		if err != nil {
+		var err error
+		if bastion, err = d.bastion(l.via); err != nil {
 			return nil, &bastionError{err}
 		}
-		dial = bastion.forward
 	}
 	ctx, cancel := withTimeout(ctx, d.timeout)
 	defer cancel()
 	c, err := await.Call(ctx, func() (*client, error) {
-		conn, err := dial(ctx, "tcp", l.addr())
-		if failed, ok := errors.AsType[*net.OpError](err); ok && failed.Addr != nil && failed.Addr.String() == l.addr() {
-			err = cmp.Or(errors.Unwrap(failed.Err), failed.Err) // The rest only repeats the address.
-		}
+		conn, err := d.connectOrHurry(ctx, l.target, bastion)
 		if err != nil {
 			return nil, err
 		}
@@ -86,7 +79,7 @@ func (d *Dialer) attempt(ctx context.Context, l *login) (*client, error) {
 		return newClient(d.life, sshClient, watched, d.timeout), nil
 	}, (*client).Close)
 	if err != nil {
-		return nil, fmt.Errorf("ssh %s: %w", l.target, err)
+		return nil, l.failed(err)
 	}
 	return c, nil
 }

@@ -21,9 +21,11 @@ type target struct {
 	host, port, user string
 	// declared is set if host is an address from the cluster file. Messages already name that address.
 	declared bool
-	via      *target
-	identity identity
-	trust    trust
+	// isBastion is set for a host that others are reached through.
+	isBastion bool
+	via       *target
+	identity  identity
+	trust     trust
 }
 
 func (t *target) addr() string { return net.JoinHostPort(t.host, t.port) }
@@ -39,6 +41,8 @@ func (t *target) String() string {
 	}
 	return "as " + t.user
 }
+
+func (t *target) failed(err error) error { return fmt.Errorf("ssh %s: %w", t, err) }
 
 // id returns a key that is equal for targets that can share a connection.
 func (t *target) id() string {
@@ -69,6 +73,7 @@ func (d *Dialer) resolve(host config.SSH, defaultUser string, via *target, hops 
 		user: cmp.Or(host.User, found.first("user"), defaultUser),
 		via:  via,
 	}
+	t.isBastion = hops > 0
 	t.declared = hops == 0 && strings.EqualFold(t.host, alias)
 	if host.Port != 0 {
 		t.port = strconv.Itoa(host.Port)

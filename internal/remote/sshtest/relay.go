@@ -7,6 +7,7 @@ import (
 	"net"
 	"strconv"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -17,6 +18,7 @@ import (
 type Relay struct {
 	Port int
 
+	listener net.Listener
 	delay    time.Duration
 	life     context.Context
 	cut      context.CancelFunc
@@ -27,29 +29,54 @@ type Relay struct {
 // NewRelay relays to port until the test ends, and adds roundTrip to every exchange.
 func NewRelay(t testing.TB, port int, roundTrip time.Duration) *Relay {
 	t.Helper()
+	r := listen(t, roundTrip)
+	go r.serve(port)
+	return r
+}
+
+// NewDeafRelay drops every packet that would open a connection, until open is called. Then it relays to port.
+func NewDeafRelay(t testing.TB, port int) (r *Relay, open func()) {
+	t.Helper()
+	r = listen(t, 0)
+	socket, err := r.listener.(*net.TCPListener).SyscallConn()
+	require.NoError(t, err)
+	// The kernel drops those packets while a listener's queue is full. This one holds one connection.
+	require.NoError(t, socket.Control(func(fd uintptr) { require.NoError(t, syscall.Listen(int(fd), 0)) }))
+	filler, err := net.Dial("tcp", r.listener.Addr().String())
+	require.NoError(t, err)
+	require.NoError(t, filler.Close())
+	return r, func() { go r.serve(port) }
+}
+
+func listen(t testing.TB, roundTrip time.Duration) *Relay {
+	t.Helper()
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = l.Close() })
-	r := &Relay{Port: l.Addr().(*net.TCPAddr).Port, delay: roundTrip / 2}
+	r := &Relay{Port: l.Addr().(*net.TCPAddr).Port, listener: l, delay: roundTrip / 2}
 	r.life, r.cut = context.WithCancel(t.Context())
-	go func() {
-		for {
-			near, err := l.Accept()
-			if err != nil {
-				return
-			}
-			r.accepted.Add(1)
-			far, err := net.Dial("tcp", "127.0.0.1:"+strconv.Itoa(port))
-			if err != nil {
-				_ = near.Close()
-				continue
-			}
-			go r.carry(near, far)
-			go r.carry(far, near)
-		}
-	}()
 	return r
 }
+
+func (r *Relay) serve(port int) {
+	for {
+		near, err := r.listener.Accept()
+		if err != nil {
+			return
+		}
+		r.accepted.Add(1)
+		far, err := net.Dial("tcp", "127.0.0.1:"+strconv.Itoa(port))
+		if err != nil {
+			_ = near.Close()
+			continue
+		}
+		go r.carry(near, far)
+		go r.carry(far, near)
+	}
+}
+
+// Close refuses new connections.
+func (r *Relay) Close() { _ = r.listener.Close() }
 
 // Freeze drops all traffic from now on and closes nothing, as a pulled cable does.
 func (r *Relay) Freeze() { r.frozen.Store(true) }
