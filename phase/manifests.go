@@ -23,7 +23,7 @@ type Manifests interface {
 	EditRecord(context.Context, plan.RecordEdit) error
 }
 
-// lateManifests are the objects that wait for their kind or a webhook. They are tried again while the run goes on,
+// lateManifests are the objects that wait for something, such as their kind or a webhook. They are tried again while the run goes on,
 // and not only at its end, because the Nodes may need one of them to become Ready.
 type lateManifests struct {
 	waiting []lateManifest
@@ -92,7 +92,7 @@ func (r *run) editRecords(ctx context.Context, api Manifests) error {
 	return nil
 }
 
-// applyAgain tries until the object's kind and webhooks are there, or ctx ends.
+// applyAgain tries until all that the object needs is there, or ctx ends.
 func applyAgain(ctx context.Context, api Manifests, m plan.Manifest, last error) error {
 	for backoff := (await.Backoff{Next: 50 * time.Millisecond, Longest: time.Second}); backoff.Pause(ctx) == nil; {
 		switch err := api.Apply(ctx, m); {

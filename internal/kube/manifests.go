@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -27,6 +28,12 @@ import (
 
 // rediscoverAfter is how old the list of the server's kinds must be before a missing kind has it read again.
 const rediscoverAfter = 250 * time.Millisecond
+
+var (
+	webhookFailure = regexp.MustCompile(`failed calling webhook|conversion webhook for .* failed: `)
+	// missingObject matches what the server's own admission plugins say.
+	missingObject = regexp.MustCompile(`error looking up service account|no PriorityClass with name|RuntimeClass \S+ not found|status unknown for quota`)
+)
 
 // Manifests compares, applies and deletes objects of any kind.
 type Manifests struct {
@@ -71,13 +78,13 @@ func (m *Manifests) Find(ctx context.Context, ref plan.ObjectRef) (plan.LiveObje
 	return describe(live), nil
 }
 
-// Apply creates or updates the object. The error wraps [plan.ErrNotYet] if its kind or a webhook may still be starting.
+// Apply creates or updates the object. The error wraps [plan.ErrNotYet] if something that it needs may still come.
 func (m *Manifests) Apply(ctx context.Context, manifest plan.Manifest) error {
 	err := m.apply(ctx, manifest)
 	if meta.IsNoMatchError(err) {
 		m.rediscover()
 	}
-	if meta.IsNoMatchError(err) || apierrors.IsServiceUnavailable(err) || webhookDown(err) || kindNotServed(err) {
+	if meta.IsNoMatchError(err) || apierrors.IsServiceUnavailable(err) || webhookDown(err) || lacksObject(err) {
 		return fmt.Errorf("%w: %w", plan.ErrNotYet, err)
 	}
 	return err
@@ -214,13 +221,13 @@ func (m *Manifests) do(ctx context.Context, request func(context.Context) error)
 	return cmp.Or(down, err)
 }
 
-// webhookDown reports whether the server couldn't call an admission webhook. Only its message tells.
+// webhookDown reports whether the server couldn't call an admission or conversion webhook. Only its message tells.
 func webhookDown(err error) bool {
-	return apierrors.IsInternalError(err) && strings.Contains(err.Error(), "failed calling webhook")
+	return apierrors.IsInternalError(err) && webhookFailure.MatchString(err.Error())
 }
 
-// kindNotServed reports whether the server lists a kind but doesn't serve it yet. A missing namespace is also "not found", but is named.
-func kindNotServed(err error) bool {
-	var status apierrors.APIStatus
-	return apierrors.IsNotFound(err) && errors.As(err, &status) && (status.Status().Details == nil || status.Status().Details.Kind != "namespaces")
+// lacksObject reports whether the server lacks something that a manifest or a controller may still bring.
+// To an apply, "not found" is about the namespace, or a kind that is listed but not served yet.
+func lacksObject(err error) bool {
+	return apierrors.IsNotFound(err) || apierrors.IsForbidden(err) && missingObject.MatchString(err.Error())
 }

@@ -14,8 +14,8 @@ import (
 	"github.com/nodectl/nodectl/config"
 )
 
-// ErrNotYet marks an object that can't be applied until its kind or a webhook is there.
-var ErrNotYet = errors.New("its kind or a webhook is not available")
+// ErrNotYet marks an object that can't be applied until something else is there, such as its kind, its namespace or a webhook.
+var ErrNotYet = errors.New("something that it needs is not available")
 
 // ObjectRef identifies an object in any version of its API.
 type ObjectRef struct {
@@ -116,15 +116,7 @@ func (b *builder) planManifests() {
 		first[m.Ref.key()] = m
 		declared = append(declared, b.planManifest(m))
 	}
-	// Other objects need their namespace and the definition of their kind.
-	rank := func(m Manifest) int {
-		if m.Ref.is("Namespace", crdKind) {
-			return 0
-		}
-		return 1
-	}
-	slices.SortStableFunc(declared, func(x, y Manifest) int { return cmp.Compare(rank(x), rank(y)) })
-	b.planRecords(declared, len(b.Failures) == failures)
+	b.planRecords(orderManifests(declared), len(b.Failures) == failures)
 }
 
 func (b *builder) planManifest(m Manifest) Manifest {
