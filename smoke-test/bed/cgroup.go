@@ -167,8 +167,23 @@ func makeCgroups(paths []string) error {
 	return nil
 }
 
+// thaw lets the killed processes in these trees end. runc freezes a container for a moment when it updates it,
+// and on cgroup v1 a frozen process outlives SIGKILL.
+func thaw(roots []string) {
+	for _, root := range roots {
+		// A cgroup may go at any moment, so errors mean nothing here.
+		_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+			if err == nil && entry.Name() == "freezer.state" {
+				_ = os.WriteFile(path, []byte("THAWED"), 0)
+			}
+			return nil
+		})
+	}
+}
+
 // removeCgroups removes each tree, waiting for killed processes to leave it.
 func removeCgroups(roots []string) error {
+	thaw(roots)
 	var paths []string
 	for _, root := range roots {
 		err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {

@@ -127,8 +127,13 @@ func (h *Host) stop() error {
 	// The link is missing if the boot failed early.
 	err := h.bed.network.run(context.Background(), fmt.Sprintf("ip link delete %[1]s || ! ip link show %[1]s", h.Name))
 	err = errors.Join(err, os.RemoveAll(filepath.Join(h.dir, pidFile)))
-	init.Kill()
-	return errors.Join(err, removeCgroups(h.bed.cgroups.of(h.Name)))
+	cgroups := h.bed.cgroups.of(h.Name)
+	// The init ends only after all other processes of the host.
+	go init.Kill()
+	for ; !init.Exited(); time.Sleep(20 * time.Millisecond) {
+		thaw(cgroups)
+	}
+	return errors.Join(err, removeCgroups(cgroups))
 }
 
 // Discard stops the host for good, and deletes its disk. The kubelets of other hosts evict their pods if the machine's disk fills up.

@@ -44,6 +44,12 @@ func ssh(t *testing.T, c *Client, target, command string) string {
 	return strings.TrimSpace(string(out))
 }
 
+// freezeAProcess does what runc does while it updates a container on cgroup v1.
+func freezeAProcess(t *testing.T, h *Host) {
+	sh(t, h, `cd /sys/fs/cgroup/freezer 2>/dev/null || exit 0
+		mkdir frozen; sleep 1d >/dev/null 2>&1 & echo $! >frozen/cgroup.procs; echo FROZEN >frozen/freezer.state`)
+}
+
 func TestHostLifecycle(t *testing.T) {
 	b := start(t)
 	h, other := add(t, b, Bare), add(t, b, Bare)
@@ -58,6 +64,7 @@ func TestHostLifecycle(t *testing.T) {
 
 	id := sh(t, h, machineID)
 	require.NoError(t, h.WriteFile(t.Context(), File{"/opt/a b/note", "kept"}))
+	freezeAProcess(t, h)
 	require.NoError(t, h.Stop())
 	ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
 	defer cancel()
@@ -109,7 +116,7 @@ func TestNextBedRemovesAKilledOne(t *testing.T) {
 	const role = "NODECTL_TEST_BED_OWNER"
 	if os.Getenv(role) != "" {
 		b := start(t)
-		add(t, b, Bare)
+		freezeAProcess(t, add(t, b, Bare))
 		_, err := os.Stdout.WriteString(b.cgroups.of("h1")[0] + "\n")
 		require.NoError(t, err)
 		time.Sleep(time.Minute)
