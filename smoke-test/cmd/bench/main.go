@@ -48,7 +48,7 @@ func run() error {
 		k0sctl: os.Getenv("NODECTL_TEST_K0SCTL"), tofu: os.Getenv("NODECTL_TEST_TOFU"),
 	}
 	flag.IntVar(&b.rounds, "rounds", 3, "how often each contender runs")
-	flag.StringVar(&b.only, "only", "offline,1000,5000,groups,manifests,pods,exec,ssh,install,"+lifeCycleParts, "the parts to run")
+	flag.StringVar(&b.only, "only", "offline,1000,5000,groups,manifests,pods,commands,exec,ssh,install,"+lifeCycleParts, "the parts to run")
 	flag.StringVar(&b.sides, "sides", "nodectl,baseline,floor", "who runs the life cycle's rows")
 	flag.IntVar(&b.controllers, "controllers", 3, "controllers in the life cycle's rows")
 	flag.IntVar(&b.workers, "workers", 5, "workers in the life cycle's installs; two of them stay for the other rows")
@@ -79,6 +79,7 @@ func run() error {
 		{"groups", nil, b.groups},
 		{"manifests", nil, b.manifests},
 		{"pods", nil, b.pods},
+		{"commands", nil, b.commands},
 		{"exec", nil, b.exec},
 		{"ssh", bed.HostsUnavailable(), b.overSSH},
 		{"install", errors.Join(bed.HostsUnavailable(), given(b.k0s, bed.K0sVariable)), b.install},
