@@ -42,8 +42,10 @@ func secretShapes() []*regexp.Regexp {
 
 // Redactor hides what looks like a key, token or password, and the values that a cluster file may hold secrets in.
 type Redactor struct {
-	// values is nil if the file has none.
-	values *regexp.Regexp
+	// values is no regexp, because that slows down with each value, and each host may have its own.
+	values *strings.Replacer
+	// words matches the short values. It is nil if the file has none.
+	words  *regexp.Regexp
 	shapes []*regexp.Regexp
 }
 
@@ -53,31 +55,40 @@ func New(cluster *config.Cluster) Redactor {
 	for _, host := range cluster.Hosts {
 		values = slices.AppendSeq(values, maps.Values(host.Environment))
 	}
-	forms := map[string]bool{}
+	var forms, words []string
 	for _, value := range values {
 		if value = strings.ToValidUTF8(strings.TrimSpace(value), ""); len(value) >= shortValue {
 			quoted := strconv.Quote(value)
 			for _, form := range append(strings.Split(value, "\n"), value, quoted[1:len(quoted)-1], url.QueryEscape(value), base64.RawStdEncoding.EncodeToString([]byte(value))) {
 				if form = strings.TrimSpace(form); len(form) >= shortValue {
-					forms[regexp.QuoteMeta(form)] = true
+					forms = append(forms, form)
 				}
 			}
 		} else if value != "" {
-			forms[`\b`+regexp.QuoteMeta(value)+`\b`] = true
+			words = append(words, regexp.QuoteMeta(value))
 		}
 	}
-	if len(forms) == 0 {
-		return Redactor{shapes: secretShapes()}
+	var pairs []string
+	for _, form := range longestFirst(forms) {
+		pairs = append(pairs, form, hidden)
 	}
-	// The longest comes first, so that a value that starts with another is hidden whole.
-	patterns := slices.SortedFunc(maps.Keys(forms), func(a, b string) int { return cmp.Compare(len(b), len(a)) })
-	return Redactor{regexp.MustCompile(strings.Join(patterns, "|")), secretShapes()}
+	r := Redactor{values: strings.NewReplacer(pairs...), shapes: secretShapes()}
+	if len(words) > 0 {
+		r.words = regexp.MustCompile(`\b(?:` + strings.Join(longestFirst(words), "|") + `)\b`)
+	}
+	return r
+}
+
+// longestFirst sorts values, so that one that starts with another is hidden whole.
+func longestFirst(values []string) []string {
+	slices.SortFunc(values, func(a, b string) int { return cmp.Or(cmp.Compare(len(b), len(a)), cmp.Compare(a, b)) })
+	return slices.Compact(values)
 }
 
 // Text returns a text without its secrets.
 func (r Redactor) Text(text string) string {
-	if r.values != nil {
-		text = r.values.ReplaceAllLiteralString(text, hidden)
+	if text = r.values.Replace(text); r.words != nil {
+		text = r.words.ReplaceAllLiteralString(text, hidden)
 	}
 	for _, shape := range r.shapes {
 		text = shape.ReplaceAllString(text, "${1}"+hidden)
