@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -32,7 +33,7 @@ func (p *Plan) Identify(nodes []*corev1.Node, digest func(source string) (string
 	if key == "" {
 		return "", nil
 	}
-	w := &walker{digest: digest, open: map[pointer]bool{}}
+	w := &walker{digest: digest, open: map[pointer]bool{}, changes: map[Change]string{}}
 	mac := hmac.New(sha256.New, []byte(key))
 	add := func(part reflect.Value) { mac.Write([]byte(w.text(part))) }
 	add(reflect.ValueOf(*p))
@@ -89,8 +90,9 @@ func (p *Plan) idKey(all []*corev1.Node) string {
 type walker struct {
 	digest func(string) (string, error)
 	// open holds the pointers that are being followed, so that a cycle ends.
-	open map[pointer]bool
-	err  error
+	open    map[pointer]bool
+	changes map[Change]string
+	err     error
 }
 
 type pointer struct {
@@ -107,6 +109,10 @@ func (w *walker) text(v reflect.Value) string {
 	case reflect.TypeFor[*config.Cluster](), reflect.TypeFor[*Facts](), reflect.TypeFor[*corev1.Node](),
 		reflect.TypeFor[config.Position](), reflect.TypeFor[*time.Location]():
 		return ""
+	case reflect.TypeFor[Change]():
+		if v.CanInterface() {
+			return w.change(v)
+		}
 	case reflect.TypeFor[*Host]():
 		if !v.IsNil() {
 			return w.text(v.Elem().FieldByName("Name"))
@@ -129,9 +135,22 @@ func (w *walker) text(v reflect.Value) string {
 		return v.Type().String() + w.fields(v)
 	case reflect.Map, reflect.Slice, reflect.Array:
 		return w.items(v, w.text)
+	case reflect.String:
+		return strconv.Quote(v.String())
 	default:
 		return fmt.Sprintf("%#v", v)
 	}
+}
+
+// change walks each distinct change once. A group makes the same one on many Nodes.
+func (w *walker) change(v reflect.Value) string {
+	change, _ := reflect.TypeAssert[Change](v)
+	text, walked := w.changes[change]
+	if !walked {
+		text = v.Type().String() + w.fields(v)
+		w.changes[change] = text
+	}
+	return text
 }
 
 func (w *walker) fields(v reflect.Value) string {

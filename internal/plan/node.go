@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -98,11 +100,13 @@ type Planner struct {
 	skipped []Change
 	// lastWorker says that no other running worker will accept pods.
 	lastWorker bool
+	// groupRules holds the rules of Nodes with no host, by the names of their groups. It may be nil.
+	groupRules *sync.Map `id:"-"`
 }
 
 // NewPlanner returns a planner with a run's options.
 func NewPlanner(cluster *config.Cluster, options Options) Planner {
-	return Planner{Cluster: cluster, Prune: options.Prune, TakeOver: options.TakeOver, Own: options.Own}
+	return Planner{Cluster: cluster, Prune: options.Prune, TakeOver: options.TakeOver, Own: options.Own, groupRules: &sync.Map{}}
 }
 
 // Node compares a Node with what the file says about it. The host may be nil.
@@ -110,7 +114,7 @@ func (p Planner) Node(node *corev1.Node, host *config.Host) (*Node, error) {
 	n := &Node{Node: node, Host: host, Selected: selectingGroups(p.Cluster, node), planner: p}
 	if n.Covered() {
 		var err error
-		if n.Rules, err = p.Cluster.RulesFor(host, n.Selected); err != nil {
+		if n.Rules, err = p.rulesFor(host, n); err != nil {
 			return n, err
 		}
 	}
@@ -141,6 +145,26 @@ func (p Planner) Node(node *corev1.Node, host *config.Host) (*Node, error) {
 		n.noteTakeOver()
 	}
 	return n, nil
+}
+
+// rulesFor lets the Nodes that have no host and the same groups share their rules.
+func (p Planner) rulesFor(host *config.Host, n *Node) (config.Rules, error) {
+	if host != nil || p.groupRules == nil {
+		return p.Cluster.RulesFor(host, n.Selected)
+	}
+	var key strings.Builder
+	for _, group := range n.Selected {
+		key.WriteString(group.Name + "\n")
+	}
+	stored, _ := p.groupRules.Load(key.String())
+	if rules, found := stored.(config.Rules); found {
+		return rules, nil
+	}
+	rules, err := p.Cluster.RulesFor(nil, n.Selected)
+	if err == nil {
+		p.groupRules.Store(key.String(), rules)
+	}
+	return rules, err
 }
 
 func (p Planner) skips(change Change) bool {

@@ -80,7 +80,7 @@ func (r Record) Holds(key config.Key, value string) bool {
 
 // current returns the part of the record whose keys still have their recorded values on the Node.
 func (r Record) current(node *corev1.Node) Record {
-	current := Record{}
+	current := make(Record, len(r))
 	for key, recorded := range r {
 		if value, present := Value(node, key); present && r.Holds(key, value) {
 			current[key] = recorded
