@@ -69,7 +69,7 @@ func (k *kubeadm) configureRuntime(ctx context.Context, write bool) (result dist
 	case k.Facts.State != plan.Member:
 		wanted.Install = &containerd.Install{SystemdCgroup: document.Text(ofKind(docs, kubeletConfiguration), "cgroupDriver") != "cgroupfs"}
 		if usersOwn {
-			wanted.Install.PluginDirs = strings.Fields(k.Report["cni-dirs"])
+			wanted.Install.PluginDirs = k.pluginDirs()
 		}
 	case len(wanted.Registries) == 0 && !containerd.WasEdited(old):
 		return result, nil
