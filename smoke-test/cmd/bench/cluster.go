@@ -154,7 +154,7 @@ func (c *cluster) command(ctx context.Context, verb string) (*exec.Cmd, error) {
 	}
 	command := c.Command(ctx, "sh", "-c", baselineScript(verb))
 	command.Env = append(command.Env, "controllers="+addresses(c.controllers), "workers="+addresses(c.workers), "version="+c.version,
-		"release="+bed.ReleaseURL, "cni_plugins="+bed.CNIPluginsURL, "endpoint="+bed.Endpoint, "KUBECONFIG="+filepath.Join(c.bench.dir, "admin.conf"))
+		"release="+bed.ReleaseURL, "cni_plugins="+bed.CNIPluginsURL, "endpoint="+bed.Endpoint, "KUBECONFIG="+filepath.Join(c.dir, "admin.conf"))
 	if c.controllers[0].Kind == bed.Bare {
 		command.Env = append(command.Env, "bare=yes")
 	} else {

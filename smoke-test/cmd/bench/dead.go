@@ -34,7 +34,7 @@ func (c *cluster) timeResults(ctx context.Context, verb, dead string) (first, en
 		return 0, 0, err
 	}
 	output, err := command.StdoutPipe()
-	command.Dir, command.Stderr = c.bench.dir, command.Stdout
+	command.Dir, command.Stderr = c.dir, command.Stdout
 	began := time.Now()
 	if err := errors.Join(err, command.Start()); err != nil {
 		return 0, 0, err

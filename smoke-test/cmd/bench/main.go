@@ -19,6 +19,8 @@ import (
 	"github.com/nodectl/nodectl/smoke-test/bed"
 )
 
+const allParts = "offline,1000,5000,groups,manifests,pods,commands,exec,ssh,install," + lifeCycleParts
+
 // bench is one run of the benchmark.
 type bench struct {
 	rounds int
@@ -48,13 +50,21 @@ func run() error {
 		k0sctl: os.Getenv("NODECTL_TEST_K0SCTL"), tofu: os.Getenv("NODECTL_TEST_TOFU"),
 	}
 	flag.IntVar(&b.rounds, "rounds", 3, "how often each contender runs")
-	flag.StringVar(&b.only, "only", "offline,1000,5000,groups,manifests,pods,commands,exec,ssh,install,"+lifeCycleParts, "the parts to run")
+	flag.StringVar(&b.only, "only", allParts, "the parts to run")
 	flag.StringVar(&b.sides, "sides", "nodectl,baseline,floor", "who runs the life cycle's rows")
 	flag.IntVar(&b.controllers, "controllers", 3, "controllers in the life cycle's rows")
 	flag.IntVar(&b.workers, "workers", 5, "workers in the life cycle's installs; two of them stay for the other rows")
 	flag.BoolVar(&b.verbose, "v", false, "print the output of the life cycle's commands")
 	bin := flag.String("bin", "bin", "the directory with nodectl and floor")
 	flag.Parse()
+	for name := range strings.SplitSeq(b.only, ",") {
+		if !slices.Contains(strings.Split(allParts, ","), name) {
+			return fmt.Errorf("no part is named %q: use %s", name, allParts)
+		}
+	}
+	if b.controllers < 1 || b.workers < 0 {
+		return errors.New("a cluster needs at least one controller, and zero or more workers")
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 

@@ -25,7 +25,7 @@ type result struct {
 
 // measure times a command until it has ended and every part of the cluster is Ready. See awaitReady for hold.
 func (c *cluster) measure(ctx context.Context, command *exec.Cmd, hold time.Duration) (result, error) {
-	command.Dir, command.WaitDelay = c.bench.dir, time.Second
+	command.Dir, command.WaitDelay = c.dir, time.Second
 	began := time.Now()
 	output, err := command.CombinedOutput()
 	ended := time.Since(began)

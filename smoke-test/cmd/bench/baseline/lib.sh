@@ -4,6 +4,7 @@
 set -eu
 : "${controllers?}" "${workers?}" "${version?}" "${release?}"
 first=${controllers%% *}
+# shellcheck disable=SC2034 # The scripts use it.
 others=${controllers#"$first"}
 
 # on HOST COMMAND: runs a command, which ends at its first failure.
