@@ -211,6 +211,9 @@ func TestKubeadmSettings(t *testing.T) {
 			require.Contains(f.t, line, "HTTP_PROXY=http://user:hush@127.0.0.1:1")
 		}
 		require.Contains(f.t, f.sh(worker, "cat /proc/$(pgrep -x kube-proxy)/root/var/lib/kube-proxy/config.conf"), "mode: nftables")
+		eventually(f.t, "kube-proxy has written its rules with nft", func() bool {
+			return strings.Contains(f.sh(worker, "nsenter --target $(pgrep -ox kube-proxy) --mount /usr/sbin/nft list ruleset || :"), "default/kubernetes/tcp/https")
+		})
 	})
 	f.step("the cluster survives losing the first controller", func() {
 		require.NoError(f.t, first.Stop())

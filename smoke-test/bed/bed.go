@@ -60,10 +60,10 @@ type Bed struct {
 	Mirror  *mirror.Mirror
 	Version string
 
-	dir     string
-	lock    *flock.Flock
-	debian  supply.Debian
-	cgroups *cgroups
+	dir              string
+	lock             *flock.Flock
+	debian, debian13 supply.Debian
+	cgroups          *cgroups
 
 	mu       sync.Mutex
 	hosts    []*Host
@@ -145,8 +145,8 @@ func (b *Bed) serve(port string, accept func(net.Listener)) error {
 // Add boots n hosts in parallel and waits until they accept logins. Hosts are named h1, h2 and so on,
 // at 10.77.1.1, 10.77.1.2 and so on, in the order in which they are added.
 func (b *Bed) Add(ctx context.Context, kind Kind, n int) ([]*Host, error) {
-	if !slices.Contains([]Kind{Bare, Prepared, K0s}, kind) {
-		return nil, fmt.Errorf("no kind of host is called %q: use %s, %s or %s", kind, Bare, Prepared, K0s)
+	if !slices.Contains([]Kind{Bare, Debian13, Prepared, K0s}, kind) {
+		return nil, fmt.Errorf("no kind of host is called %q: use %s, %s, %s or %s", kind, Bare, Debian13, Prepared, K0s)
 	}
 	b.mu.Lock()
 	first := len(b.hosts)

@@ -67,5 +67,6 @@ else
     mount --mkdir -t cgroup -o "${hierarchy/name=/none,name=}" cgroup "/sys/fs/cgroup/${hierarchy#name=}"
   done
   legacy="systemd.unified_cgroup_hierarchy=0 systemd.legacy_systemd_cgroup_controller=1"
+  legacy+=" SYSTEMD_CGROUP_ENABLE_LEGACY_FORCE=1" # systemd 256 and 257 refuse cgroup v1 without it
 fi
 exec env -i container=nodectl-bed /lib/systemd/systemd ${legacy-}'

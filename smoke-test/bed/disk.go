@@ -16,11 +16,18 @@ import (
 
 // image is the bottom layer of the host's root.
 func (h *Host) image() string {
-	if h.Kind == Bare {
+	switch h.Kind {
+	case Bare:
 		return h.bed.debian.Bare
+	case Debian13:
+		return h.bed.debian13.Bare
+	default:
+		return h.bed.debian.Prepared
 	}
-	return h.bed.debian.Prepared
 }
+
+// bare reports whether the host starts with no runtime and no Kubernetes program.
+func (h *Host) bare() bool { return h.Kind == Bare || h.Kind == Debian13 }
 
 // writeDisk makes what boot.sh mounts over the image: a read-only layer of programs, a writable layer
 // and a copy of /var.
@@ -81,7 +88,7 @@ func (h *Host) identity(ctx context.Context) ([]File, error) {
 
 func (h *Host) linkPrograms(ctx context.Context, layer string) error {
 	bin := filepath.Join(layer, "usr", "bin")
-	if err := os.MkdirAll(bin, 0o755); err != nil || h.Kind == Bare {
+	if err := os.MkdirAll(bin, 0o755); err != nil || h.bare() {
 		return err
 	}
 	kubernetes, etcd, err := controlPlanePrograms(ctx, h.bed.Version)

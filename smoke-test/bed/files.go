@@ -3,6 +3,7 @@
 package bed
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"strings"
@@ -64,10 +65,26 @@ func KubeletUnit() []File {
 	}
 }
 
-// CNIConfig is a network for the host's pods. It makes the Node Ready, and doesn't reach other hosts' pods.
+// CNIConfig is a network for the host's pods. It makes the Node Ready, and reaches other hosts' pods only after RoutePods.
 func (h *Host) CNIConfig() string {
 	return fmt.Sprintf(`{"cniVersion": "0.4.0", "name": "bed", "plugins": [`+
-		`{"type": "ptp", "ipam": {"type": "host-local", "subnet": "10.78.%d.0/24"}}]}`+"\n", h.number)
+		`{"type": "ptp", "ipam": {"type": "host-local", "subnet": %q, "routes": [{"dst": "0.0.0.0/0"}]}}]}`+"\n", h.podSubnet())
+}
+
+func (h *Host) podSubnet() string { return fmt.Sprintf("10.78.%d.0/24", h.number) }
+
+// RoutePods gives each host a route to the pods of the others, until it next boots.
+func RoutePods(ctx context.Context, hosts ...*Host) error {
+	return Each(hosts, func(h *Host) error {
+		var script strings.Builder
+		for _, other := range hosts {
+			if other != h {
+				fmt.Fprintf(&script, "ip route replace %s via %s\n", other.podSubnet(), other.Address)
+			}
+		}
+		_, err := h.Exec(ctx, script.String())
+		return err
+	})
 }
 
 // Files are what the host needs, beside programs, to run pods in the bed. Prepared and K0s hosts have
@@ -82,9 +99,13 @@ func (h *Host) Files() []File {
 
 // presets are the files of a fresh disk that follow from the host's kind.
 func (h *Host) presets() []File {
+	site := MirrorURL
+	if h.Kind == Debian13 {
+		site += debian13Site
+	}
 	files := []File{
 		{"/etc/resolv.conf", ""},
-		{"/etc/apt/sources.list", "deb [trusted=yes] " + MirrorURL + "/apt ./\n"},
+		{"/etc/apt/sources.list", "deb [trusted=yes] " + site + "/apt ./\n"},
 		{"/etc/systemd/journald.conf.d/bed.conf", "[Journal]\nReadKMsg=no\n"},
 		// A host uses the machine's kernel as it is, and has no modules to load.
 		{"/usr/lib/modprobe.d/bed.conf", "install overlay /bin/true\ninstall br_netfilter /bin/true\n"},
@@ -96,7 +117,7 @@ func (h *Host) presets() []File {
 	if text, err := os.ReadFile(kernelConfig); err == nil {
 		files = append(files, File{kernelConfig, string(text)})
 	}
-	if h.Kind != Bare {
+	if !h.bare() {
 		files = append(files, h.Files()...)
 	}
 	if h.Kind == Prepared {

@@ -37,6 +37,8 @@ type Kind string
 const (
 	// Bare hosts have nothing more.
 	Bare Kind = "bare"
+	// Debian13 hosts are bare too. All other kinds run Debian 12.
+	Debian13 Kind = "debian13"
 	// Prepared hosts are ready for kubeadm init or join: containerd runs and kubelet is installed.
 	Prepared Kind = "prepared"
 	// K0s hosts have no k0s, but have on PATH the programs that a k0s binary may not embed.

@@ -25,7 +25,7 @@ apiServer:
 `
 
 // Kubeadm builds a cluster on Prepared hosts with kubeadm alone, waits until its Nodes are Ready and
-// returns the controller's Clientset. The cluster has an audit log, and stand-ins for its add-ons.
+// returns the controller's Clientset. The cluster has an audit log, and a stand-in for CoreDNS.
 func Kubeadm(ctx context.Context, controller *Host, workers ...*Host) (*kubernetes.Clientset, error) {
 	hosts := append([]*Host{controller}, workers...)
 	if err := requireKind(Prepared, hosts...); err != nil {

@@ -12,6 +12,9 @@ import (
 	"github.com/nodectl/nodectl/smoke-test/bed/mirror"
 )
 
+// debian13Site is the path on the mirror under which Debian 13 hosts have their apt repository.
+const debian13Site = "/debian13"
+
 // Programs returns a directory with kubectl, kubeadm, kubelet and the control plane of a Kubernetes version.
 func Programs(ctx context.Context, version string) (string, error) {
 	return supply.Kubernetes(ctx, version)
@@ -31,10 +34,16 @@ func Prepare(ctx context.Context) error {
 func (b *Bed) stock(ctx context.Context) error {
 	g, ctx := errgroup.WithContext(ctx)
 	g.Go(func() (err error) {
-		if b.debian, err = supply.BuildDebian(ctx); err != nil {
+		if b.debian, err = supply.Debian12(ctx); err != nil {
 			return err
 		}
-		return b.Mirror.LinkTree(b.debian.Site)
+		return b.Mirror.LinkTree("", b.debian.Site)
+	})
+	g.Go(func() (err error) {
+		if b.debian13, err = supply.Debian13(ctx); err != nil {
+			return err
+		}
+		return b.Mirror.LinkTree(debian13Site, b.debian13.Site)
 	})
 	g.Go(func() error {
 		_, err := supply.Etcd(ctx) // the slowest part, so it doesn't wait for the downloads
@@ -65,7 +74,16 @@ func (b *Bed) publishRelease(ctx context.Context, version string) error {
 	if err != nil {
 		return err
 	}
-	return b.Mirror.LinkTree(images)
+	return b.Mirror.LinkTree("", images)
+}
+
+// PublishImage builds the Go program in the directory source, and serves it as the image registry.k8s.io/NAME:TAG.
+func (b *Bed) PublishImage(ctx context.Context, source, name, tag string) error {
+	dir := filepath.Join(b.dir, "images", name)
+	if err := supply.GoImage(ctx, dir, source, name, tag); err != nil {
+		return err
+	}
+	return b.Mirror.LinkTree("", dir)
 }
 
 // controlPlanePrograms returns the directory of Kubernetes' programs and the path of etcd.

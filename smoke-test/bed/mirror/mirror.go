@@ -57,11 +57,11 @@ func (m *Mirror) Link(path, file string) {
 	m.set(path, func(w http.ResponseWriter, r *http.Request) { http.ServeFile(w, r, file) })
 }
 
-// LinkTree serves each file under dir at its path from there.
-func (m *Mirror) LinkTree(dir string) error {
+// LinkTree serves each file under dir at prefix plus its path from there.
+func (m *Mirror) LinkTree(prefix, dir string) error {
 	return fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
-			m.Link("/"+name, filepath.Join(dir, name))
+			m.Link(prefix+"/"+name, filepath.Join(dir, name))
 		}
 		return err
 	})

@@ -68,7 +68,7 @@ func become(cmd *exec.Cmd) error {
 
 func up(ctx context.Context, args []string) (err error) {
 	flags := flag.NewFlagSet("bed up", flag.ExitOnError)
-	kind := flags.String("kind", "", "bare, prepared or k0s (default: what -cluster needs, else bare)")
+	kind := flags.String("kind", "", "bare, debian13, prepared or k0s (default: what -cluster needs, else bare)")
 	cluster := flags.String("cluster", "", "build a kubeadm or k0s cluster, with h1 as its controller")
 	version := flags.String("version", bed.DefaultVersion, "the Kubernetes version on the hosts")
 	_ = flags.Parse(args) // exits on an error

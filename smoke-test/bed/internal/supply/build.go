@@ -77,12 +77,19 @@ func pause(ctx context.Context) (string, error) {
 
 func runGo(ctx context.Context, dir string, commands ...string) error {
 	for _, command := range commands {
-		cmd := exec.CommandContext(ctx, "go", strings.Fields(command)...)
-		cmd.Dir = dir
-		cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOWORK=off", "GOFLAGS=-buildvcs=false")
-		if _, err := proc.Output(cmd); err != nil {
-			return fmt.Errorf("go %s: %w", command, err)
+		if err := goCommand(ctx, dir, strings.Fields(command)...); err != nil {
+			return err
 		}
+	}
+	return nil
+}
+
+func goCommand(ctx context.Context, dir string, args ...string) error {
+	cmd := exec.CommandContext(ctx, "go", args...)
+	cmd.Dir = dir
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOWORK=off", "GOFLAGS=-buildvcs=false")
+	if _, err := proc.Output(cmd); err != nil {
+		return fmt.Errorf("go %s: %w", strings.Join(args, " "), err)
 	}
 	return nil
 }

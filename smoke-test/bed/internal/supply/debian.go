@@ -25,22 +25,38 @@ type Debian struct {
 	Bare     string // a root with systemd and sshd
 	Prepared string // the same with containerd, runc and the CNI plugins
 	Site     string // an apt repository and an archive of the CNI plugins
+
+	netfilter string // an image layer with the programs that kube-proxy runs
 }
 
-// BuildDebian installs what the machine lacks for running hosts, and builds their roots. It needs root.
-func BuildDebian(ctx context.Context) (Debian, error) {
+// Debian12 builds the roots of Debian 12 hosts. It needs root.
+func Debian12(ctx context.Context) (Debian, error) {
+	dir, err := buildDebian(ctx, "debian-12", "RELEASE=bookworm")
+	return Debian{
+		Bare: filepath.Join(dir, "bare"), Prepared: filepath.Join(dir, "prepared"),
+		Site: filepath.Join(dir, "www"), netfilter: filepath.Join(dir, "netfilter.tar"),
+	}, err
+}
+
+// Debian13 builds only the bare root and the apt repository of Debian 13 hosts. It needs root.
+func Debian13(ctx context.Context) (Debian, error) {
+	dir, err := buildDebian(ctx, "debian-13", "RELEASE=trixie", "BARE_ONLY=yes")
+	return Debian{Bare: filepath.Join(dir, "bare"), Site: filepath.Join(dir, "www")}, err
+}
+
+// buildDebian installs what the machine lacks for running hosts, and runs debian.sh with these variables.
+func buildDebian(ctx context.Context, name string, variables ...string) (string, error) {
 	if err := installSystemPackages(ctx); err != nil {
-		return Debian{}, err
+		return "", err
 	}
-	dir, err := cache.Dir(ctx, cache.Keyed("debian", debianScript), func(dir string) error {
+	return cache.Dir(ctx, cache.Keyed(name, debianScript), func(dir string) error {
 		// The namespaces take the build's mounts and processes with them, however it ends.
 		cmd := exec.CommandContext(ctx, "unshare", "--mount", "--uts", "--pid", "--kill-child", "--mount-proc",
 			"bash", "-c", debianScript)
-		cmd.Dir = dir
+		cmd.Dir, cmd.Env = dir, append(os.Environ(), variables...)
 		_, err := proc.Output(cmd)
 		return err
 	})
-	return Debian{filepath.Join(dir, "bare"), filepath.Join(dir, "prepared"), filepath.Join(dir, "www")}, err
 }
 
 // MissingPackages names the Debian packages that the machine needs for running hosts and lacks.

@@ -1,16 +1,18 @@
 # Builds, in the current directory:
-#   bare/      a Debian root with systemd and sshd
-#   prepared/  the same with a container runtime
-#   www/       what the mirror serves to turn the first into the second
+#   bare/          a root of the Debian release RELEASE, with systemd and sshd
+#   www/           what the mirror serves to such hosts
+# and unless BARE_ONLY is set:
+#   prepared/      the same root with a container runtime
+#   netfilter.tar  an image layer with iptables, nft, sh and mount
 set -euo pipefail
 umask 022
 export DEBIAN_FRONTEND=noninteractive LC_ALL=C PATH=/usr/sbin:/usr/bin:/sbin:/bin
-runtime=(containerd runc iptables conntrack ethtool socat kmod containernetworking-plugins)
+runtime=(containerd runc iptables conntrack ethtool socat kmod nftables containernetworking-plugins)
 mirror_only=(haproxy keepalived)
 
 debootstrap --variant=minbase --force-check-gpg \
   --include=systemd,systemd-sysv,dbus,openssh-server,sudo,opendoas,curl,ca-certificates,iproute2,procps \
-  bookworm bare >&2
+  "$RELEASE" bare >&2
 chroot bare useradd --create-home --shell /bin/bash --password '*' ops
 echo 'ops ALL=(ALL) NOPASSWD:ALL' >bare/etc/sudoers.d/ops
 chmod 440 bare/etc/sudoers.d/ops
@@ -29,21 +31,31 @@ printf '#!/bin/sh\nexit 101\n' | install /dev/stdin prepared/usr/sbin/policy-rc.
 mount -t proc proc prepared/proc
 chroot prepared apt-get update -qq
 chroot prepared apt-get install -qq --no-install-recommends --download-only "${runtime[@]}" "${mirror_only[@]}"
-mkdir -p www/apt prepared/opt/cni
-cp prepared/var/cache/apt/archives/*.deb www/apt/
-chroot prepared apt-get install -qq --no-install-recommends "${runtime[@]}" >&2
-umount prepared/proc
-rm prepared/usr/sbin/policy-rc.d
-cp -al prepared/usr/lib/cni prepared/opt/cni/bin
-# Each host gets a copy of /var, so it is kept small.
-rm -rf {bare,prepared}/var/{cache/apt/*,lib/apt/lists/*}
-
-tar -C prepared/opt/cni/bin -c . | gzip -1 >www/cni-plugins.tgz
-(cd www && sha256sum cni-plugins.tgz >cni-plugins.tgz.sha256)
-for deb in www/apt/*.deb; do
+mkdir -p www/apt
+for deb in prepared/var/cache/apt/archives/*.deb; do
   sum=$(sha256sum "$deb" | cut -d' ' -f1)
   name=$(dpkg-deb --field "$deb" Package).deb # without the epoch's %3a
   dpkg-deb --field "$deb"
   printf 'Filename: ./%s\nSize: %s\nSHA256: %s\n\n' "$name" "$(stat -c %s "$deb")" "$sum"
-  mv "$deb" "www/apt/$name"
+  cp "$deb" "www/apt/$name"
 done >www/apt/Packages
+# Each host gets a copy of /var, so it is kept small.
+rm -rf bare/var/{cache/apt/*,lib/apt/lists/*}
+if [ -n "${BARE_ONLY-}" ]; then
+  umount prepared/proc
+  rm -rf prepared
+  exit
+fi
+
+chroot prepared apt-get install -qq --no-install-recommends "${runtime[@]}" >&2
+umount prepared/proc
+rm -rf prepared/usr/sbin/policy-rc.d prepared/var/{cache/apt/*,lib/apt/lists/*}
+mkdir prepared/opt/cni
+cp -al prepared/usr/lib/cni prepared/opt/cni/bin
+tar -C prepared/opt/cni/bin -c . | gzip -1 >www/cni-plugins.tgz
+(cd www && sha256sum cni-plugins.tgz >cni-plugins.tgz.sha256)
+
+chroot prepared bash -euo pipefail >netfilter.tar <<'END'
+programs=(/usr/bin/{sh,mount} /usr/sbin/{nft,ip{,6}tables{,-save,-restore}} /usr/lib/*/xtables/*.so)
+ldd "${programs[@]}" | grep '^\s' | grep -o '/\S*' | sort -u | tar -ch -T - "${programs[@]}" /etc/protocols
+END

@@ -3,17 +3,12 @@
 package supply
 
 import (
-	"archive/tar"
-	"bytes"
 	"context"
-	"crypto/sha256"
-	"debug/elf"
+	_ "embed" // for kube-proxy.sh
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -21,11 +16,14 @@ import (
 	"github.com/nodectl/nodectl/smoke-test/bed/internal/proc"
 )
 
+//go:embed kube-proxy.sh
+var kubeProxyScript string
+
 // PauseImage is in the registry of every version, whichever pause image its kubeadm asks for.
 const PauseImage = "registry.k8s.io/pause:3.10.1"
 
 // Images returns a directory that, served over HTTP, is a read-only OCI registry with every image that
-// kubeadm of version pulls. kube-proxy and CoreDNS are pause under their names.
+// kubeadm of version pulls. CoreDNS is pause under that name.
 func Images(ctx context.Context, version string) (string, error) {
 	kubernetes, err := Kubernetes(ctx, version)
 	if err != nil {
@@ -43,7 +41,24 @@ func Images(ctx context.Context, version string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	contents := filepath.Base(etcdutl) + etcdVersion + pauseSource + PauseImage
+	debian, err := Debian12(ctx)
+	if err != nil {
+		return "", err
+	}
+	layersOf := func(command string) ([][]byte, error) {
+		programs := map[string]string{binDir + command: pause}
+		switch {
+		case command == kubeProxy:
+			return kubeProxyLayers(filepath.Join(kubernetes, command), debian)
+		case command == "etcd":
+			programs = map[string]string{binDir + "etcd": etcd, binDir + "etcdutl": etcdutl}
+		case slices.Contains(ControlPlanePrograms(), command):
+			programs[binDir+command] = filepath.Join(kubernetes, command)
+		}
+		layer, err := packPrograms(programs)
+		return [][]byte{layer}, err
+	}
+	contents := etcdVersion + pauseSource + PauseImage + kubeProxyScript + debianScript
 	return cache.Dir(ctx, cache.Keyed("images-"+version, contents), func(dir string) error {
 		list, err := proc.Run(ctx, filepath.Join(kubernetes, "kubeadm"), "config", "images", "list", "--kubernetes-version", version)
 		if err != nil {
@@ -51,13 +66,11 @@ func Images(ctx context.Context, version string) (string, error) {
 		}
 		for _, image := range append(strings.Fields(list), PauseImage) {
 			name, tag, _ := strings.Cut(strings.TrimPrefix(image, "registry.k8s.io/"), ":")
-			program, tools := pause, []string(nil)
-			if name == "etcd" {
-				program, tools = etcd, []string{etcdutl}
-			} else if slices.Contains(ControlPlanePrograms(), name) {
-				program = filepath.Join(kubernetes, name)
+			layers, err := layersOf(filepath.Base(name))
+			if err == nil {
+				err = writeImage(dir, name, tag, layers...)
 			}
-			if err := writeImage(filepath.Join(dir, "v2", name), tag, program, tools); err != nil {
+			if err != nil {
 				return fmt.Errorf("pack %s: %w", image, err)
 			}
 		}
@@ -65,78 +78,23 @@ func Images(ctx context.Context, version string) (string, error) {
 	})
 }
 
-func writeImage(repository, tag, program string, tools []string) error {
-	command := filepath.Base(repository)
-	layer, err := packLayer(program, command, tools)
+// kubeProxyLayers has Debian's files above the program, because Debian's libraries need Debian's ELF loader.
+func kubeProxyLayers(program string, debian Debian) ([][]byte, error) {
+	proxy, proxyErr := packPrograms(map[string]string{"usr/local/libexec/" + kubeProxy: program})
+	tools, toolsErr := os.ReadFile(debian.netfilter)
+	script, scriptErr := packFiles(map[string][]byte{binDir + kubeProxy: []byte(kubeProxyScript)})
+	return [][]byte{proxy, tools, script}, errors.Join(proxyErr, toolsErr, scriptErr)
+}
+
+// GoImage builds the Go program in the directory source, and lays it out under dir as the image name:tag.
+func GoImage(ctx context.Context, dir, source, name, tag string) error {
+	program := filepath.Join(dir, name)
+	if err := goCommand(ctx, source, "build", "-ldflags=-s", "-o", program); err != nil {
+		return err
+	}
+	layer, err := packPrograms(map[string]string{binDir + name: program})
 	if err != nil {
 		return err
 	}
-	config := fmt.Appendf(nil, `{"architecture":%q,"os":"linux",
-"config":{"Env":["PATH=/usr/local/bin"],"Entrypoint":[%q]},
-"rootfs":{"type":"layers","diff_ids":[%q]}}`, runtime.GOARCH, command, digest(layer))
-	manifest := fmt.Appendf(nil, `{"schemaVersion":2,"mediaType":"application/vnd.oci.image.manifest.v1+json",
-"config":{"mediaType":"application/vnd.oci.image.config.v1+json","digest":%q,"size":%d},
-"layers":[{"mediaType":"application/vnd.oci.image.layer.v1.tar","digest":%q,"size":%d}]}`,
-		digest(config), len(config), digest(layer), len(layer))
-
-	for name, content := range map[string][]byte{
-		"blobs/" + digest(layer):        layer,
-		"blobs/" + digest(config):       config,
-		"manifests/" + digest(manifest): manifest,
-		"manifests/" + tag:              manifest,
-	} {
-		file := filepath.Join(repository, name)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o755), os.WriteFile(file, content, 0o644)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func digest(content []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(content)) }
-
-// packLayer is a tar archive with program as command, and with tools under their own names.
-// conda-forge's programs link no library but do name an ELF loader, so the machine's goes in too.
-func packLayer(program, command string, tools []string) ([]byte, error) {
-	loader, err := elfLoader(program)
-	if err != nil {
-		return nil, err
-	}
-	var layer bytes.Buffer
-	archive := tar.NewWriter(&layer)
-	add := func(name, source string) error {
-		content, err := os.ReadFile(source)
-		if err != nil {
-			return err
-		}
-		if err := archive.WriteHeader(&tar.Header{Name: name, Mode: 0o755, Size: int64(len(content))}); err != nil {
-			return err
-		}
-		_, err = archive.Write(content)
-		return err
-	}
-	err = add("usr/local/bin/"+command, program)
-	for _, tool := range tools {
-		err = errors.Join(err, add("usr/local/bin/"+filepath.Base(tool), tool))
-	}
-	if loader != "" {
-		err = errors.Join(err, add(strings.TrimPrefix(loader, "/"), loader))
-	}
-	err = errors.Join(err, archive.Close())
-	return layer.Bytes(), err
-}
-
-func elfLoader(program string) (string, error) {
-	f, err := elf.Open(program)
-	if err != nil {
-		return "", err
-	}
-	defer func() { _ = f.Close() }()
-	for _, segment := range f.Progs {
-		if segment.Type == elf.PT_INTERP {
-			name, err := io.ReadAll(segment.Open())
-			return strings.TrimRight(string(name), "\x00"), err
-		}
-	}
-	return "", nil
+	return errors.Join(writeImage(dir, name, tag, layer), os.Remove(program))
 }

@@ -15,13 +15,17 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/nodectl/nodectl/smoke-test/bed/internal/cache"
 	"github.com/nodectl/nodectl/smoke-test/bed/internal/proc"
 )
 
-const releaseSite = "https://dl.k8s.io"
+const (
+	releaseSite = "https://dl.k8s.io"
+	kubeProxy   = "kube-proxy"
+)
 
 // NodePrograms are the Kubernetes programs that a host installs.
 func NodePrograms() []string { return []string{"kubeadm", "kubelet", "kubectl"} }
@@ -36,14 +40,14 @@ func ReleasePath(version, program string) string {
 	return fmt.Sprintf("/release/%s/bin/linux/%s/%s", version, runtime.GOARCH, program)
 }
 
-// Kubernetes returns a directory with the node and control-plane programs of version, each beside its
-// .sha256 file.
+// Kubernetes returns a directory with the node and control-plane programs of version and its kube-proxy, each
+// beside its .sha256 file.
 func Kubernetes(ctx context.Context, version string) (string, error) {
 	if !regexp.MustCompile(`^v\d+\.\d+\.\d+$`).MatchString(version) {
 		return "", fmt.Errorf("version %q of Kubernetes must look like v1.34.3", version)
 	}
-	programs := append(NodePrograms(), ControlPlanePrograms()...)
-	return cache.Dir(ctx, "kubernetes-"+version, func(dir string) error {
+	programs := slices.Concat(NodePrograms(), ControlPlanePrograms(), []string{kubeProxy})
+	return cache.Dir(ctx, cache.Keyed("kubernetes-"+version, strings.Join(programs, " ")), func(dir string) error {
 		if _, err := exec.LookPath("micromamba"); err == nil {
 			return fromConda(ctx, dir, version, programs)
 		}
