@@ -53,9 +53,12 @@ func newPrivateFleet(f *fleet, tokens bool) *privateFleet {
 	return p
 }
 
-// grow boots hosts that trust the origin, and that show their log if the test fails.
-func (p *privateFleet) grow(roles ...string) []*bed.Host {
-	hosts, t := p.fleet.grow(roles...), p.t
+// grow boots hosts that trust the origin, and that show their log if the test fails. Workers run the newer Debian.
+func (p *privateFleet) grow(controller string, workers ...string) []*bed.Host {
+	hosts, t := p.fleet.grow(controller), p.t
+	for _, role := range workers {
+		hosts = append(hosts, p.growNewer(role)...)
+	}
 	for _, h := range hosts {
 		p.put(h, "/etc/ssl/certs/origin.pem", p.originCA)
 		t.Cleanup(func() {
@@ -151,18 +154,25 @@ func TestKubeadmRuntime(t *testing.T) {
 	worker, images := hosts[1], "images: [bundle.tar]"
 	for _, h := range hosts {
 		p.put(h, "/etc/containerd/config.toml", sandboxConfig)
-		p.put(h, "/etc/cni/net.d/10-bed.conflist", h.CNIConfig())
 	}
+	p.listAddOns(p.registry + "/apps")
+	var shown result
 
 	p.requiredStep("a cluster installs from a mirror that wants a password", func() {
 		p.declare(p.registries, images)
 		require.Contains(p.t, p.fails(words("apply")).stdout, "change /etc/containerd/config.toml, which nodectl didn't write")
-		shown := p.ok("apply", "--yes", "--debug")
+		shown = p.ok("apply", "--yes", "--debug")
 		p.settled()
 		p.requirePodRuns(worker, "pulled", p.registry+"/apps/pause:3.10.1")
 		p.requirePodRuns(worker, "bundled", bundledImage)
 		p.requireSecret(worker, shown)
 		require.Regexp(p.t, `NO_PROXY=\S*10.96.0.0/12\S*10.77.0.0/16`, p.sh(worker, "systemctl show -p Environment containerd"))
+	})
+	p.step("that one apply brought manifests in the worst order", func() { p.requireAddOns(worker, shown) })
+	p.step("pods run although Debian 13's containerd looks elsewhere for CNI plugins", func() {
+		require.Contains(p.t, p.sh(worker, "containerd --version"), " 1.7.")
+		require.Contains(p.t, p.sh(worker, "containerd config default"), `bin_dir = "/usr/lib/cni"`)
+		require.Contains(p.t, p.sh(worker, "test ! -e /usr/lib/cni/ptp; containerd config dump"), `bin_dir = "/opt/cni/bin"`)
 	})
 	p.step("an image that was removed is loaded again", func() { p.loadsRemovedImage(worker) })
 	p.step("a bad config reaches one host, which is put back", func() { p.refusedConfigs("/etc/containerd/config.toml", p.registries, images) })
