@@ -94,7 +94,7 @@ func (r *run) editRecords(ctx context.Context, api Manifests) error {
 
 // applyAgain tries until all that the object needs is there, or ctx ends.
 func applyAgain(ctx context.Context, api Manifests, m plan.Manifest, last error) error {
-	for backoff := (await.Backoff{Next: 50 * time.Millisecond, Longest: time.Second}); backoff.Pause(ctx) == nil; {
+	for backoff := await.Quick(); backoff.Pause(ctx) == nil; {
 		switch err := api.Apply(ctx, m); {
 		case err != nil && ctx.Err() != nil:
 		case errors.Is(err, plan.ErrNotYet):

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/nodectl/nodectl/config"
@@ -17,8 +18,11 @@ func TestALateObjectIsAppliedWhileNodesWaitForIt(t *testing.T) {
 	simulate(t, "new cluster", func(t *testing.T) {
 		w, cluster, start := newWorld(), file(t, newVersion, "c0", "w0"), time.Now()
 		w.machines["c0"], w.machines["w0"] = &machine{neverReady: true}, &machine{neverReady: true}
+		var lastTry time.Time
 		w.fault = func(event string) error {
 			if event == "apply manifest" && time.Since(start) < 40*time.Second {
+				assert.True(t, lastTry.IsZero() || time.Since(lastTry) < time.Second, "a kind is noticed within a second")
+				lastTry = time.Now()
 				return fmt.Errorf("%w: no such kind", plan.ErrNotYet)
 			}
 			return nil
