@@ -81,7 +81,7 @@ type Host interface {
 	Undo(ctx context.Context) (time.Time, error)
 	// Renew makes certificates again, and restarts what uses them.
 	Renew(ctx context.Context, job Renewal) (time.Time, error)
-	// Settled returns an error while a restarted controller's control plane may still restart by itself.
+	// Settled returns an error while a restarted controller's control plane is not ready, or may still restart by itself.
 	Settled(ctx context.Context) error
 	// Wipe resets the host. It doesn't touch the rest of the cluster.
 	Wipe(ctx context.Context) error

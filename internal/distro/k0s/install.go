@@ -149,8 +149,11 @@ func (k *k0s) Undo(ctx context.Context) (time.Time, error) {
 	return host.ParseUndo(k.Change(ctx, k.command("undo", nil)))
 }
 
-// Settled returns nil, because k0s starts its whole control plane before it serves.
-func (k *k0s) Settled(context.Context) error { return nil }
+// Settled asks only the API server, because k0s starts its whole control plane before it serves.
+func (k *k0s) Settled(ctx context.Context) error {
+	_, err := k.Link.Run(ctx, k.command("ready", nil))
+	return err
+}
 
 func (k *k0s) Wipe(ctx context.Context) error {
 	installed := k.installed()

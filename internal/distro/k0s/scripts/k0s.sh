@@ -1,17 +1,12 @@
 # Starts the k0s scripts that change a host.
 . journal.sh
+. api.sh
 : "${k0s?}" "${role?}" "${data?}" "${config_path?}" "${config?}" "${environment?}"
 service=k0s$role.service
 
 # wait_until_up: returns once a controller serves the API, or a worker has its credentials.
 wait_until_up() {
 	if [ "$role" = controller ]; then await "$service" 300 api_ready; else await "$service" 300 test -s "$data/kubelet.conf"; fi
-}
-
-api_ready() {
-	[ -s "$data/pki/admin.conf" ] || return 1
-	curl -gfs --noproxy '*' -m 5 --cacert "$data/pki/ca.crt" --cert "$data/pki/admin.crt" --key "$data/pki/admin.key" \
-		"$(sed -n 's/^ *server: //p' "$data/pki/admin.conf")/readyz"
 }
 
 configure() {
