@@ -60,7 +60,7 @@ func newApp(system System) *cli.App {
 			applyCommand(system), planCommand(system), validateCommand(system), statusCommand(system), reportCommand(system), watchCommand(system),
 			importCommand(system), initCommand(system), kubeconfigCommand(system), resetCommand(system),
 			backupCommand(system), restoreCommand(system),
-			execCommand(system),
+			rebootCommand(system), execCommand(system),
 			schemaCommand(system), completionCommand(system), completeCommand(system), versionCommand(system),
 		},
 		Action:                    unknownCommand,

@@ -56,7 +56,7 @@ func (in *invocation) connect(ctx context.Context, cluster *config.Cluster, opti
 // change plans a run, shows the plan, gets consent where it is needed, and carries it out.
 // With dryRun it stops once the plan is shown.
 func (in *invocation) change(ctx context.Context, cluster *config.Cluster, options phase.Options, dryRun bool) error {
-	if options.Manifests = !options.Reset; !dryRun {
+	if options.Manifests = !options.Reset && options.Reboot == nil; !dryRun {
 		options.Holder = holder()
 	}
 	if err := in.openBackup(ctx, in.flags.String("restore-from"), &options); err != nil {

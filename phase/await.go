@@ -45,6 +45,8 @@ func (r *run) awaitReady(ctx context.Context, h *plan.Host) error {
 		running, _, _ := strings.Cut(node.Status.NodeInfo.KubeletVersion, "+")
 		ready := plan.ReadyCondition(node)
 		switch {
+		case r.hosts[h].bootID != "" && node.Status.NodeInfo.BootID != r.hosts[h].bootID:
+			return errNoHeartbeat
 		case plan.Has[plan.Upgrade](h) && running != wanted:
 			return fmt.Errorf("it still reports %s", running)
 		case ready.Status == corev1.ConditionTrue:

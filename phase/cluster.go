@@ -29,6 +29,8 @@ type Cluster interface {
 	RefreshController(*config.Host) error
 	// DropController stops reaching it through one that is about to leave.
 	DropController(*config.Host)
+	// SuspendController stops reaching it through one that is about to reboot, until resume is called.
+	SuspendController(*config.Host) (resume func())
 }
 
 // Host is one machine. A time that it returns is by its own clock: any later report from a kubelet is from the new one.
@@ -51,6 +53,11 @@ type Host interface {
 	FinishRestart(context.Context) error
 	Wipe(context.Context) error
 	Log(context.Context) string
+
+	Patch(ctx context.Context, command string) (output string, err error)
+	Reboot(context.Context, plan.Reboot) (started bool, err error)
+	AwaitBoot(ctx context.Context, from string) (bootID string, err error)
+	CloseRound(context.Context) error
 
 	NewJoinToken(ctx context.Context, asController bool) (*distro.JoinToken, error)
 	RemoveEtcdMember(context.Context, plan.EtcdMember) error

@@ -51,6 +51,8 @@ type progress struct {
 	failed    bool
 	// started is when, by the host's clock, the run started its kubelet.
 	started time.Time
+	// bootID is set once the host has rebooted.
+	bootID string
 	// serves is set while the host is a controller in the cluster.
 	serves bool
 }

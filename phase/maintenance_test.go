@@ -33,12 +33,13 @@ func TestMaintenance(t *testing.T) {
 		delete(w.nodes["w1"].Labels, "c")
 		cluster = inMaintenance(file(t, newVersion, names...), "w1")
 		require.Empty(t, w.apply(cluster, plan.Options{}))
+		require.Empty(t, w.apply(cluster, rebooting(plan.RebootOptions{})))
 		require.Equal(t, "d", w.nodes["w1"].Labels["c"])
 		require.NotContains(t, w.subjects("upgrade"), "w1")
 
 		require.Contains(t, w.apply(inMaintenance(cluster), plan.Options{}), "host w1: connect")
 		require.True(t, w.nodes["w1"].Spec.Unschedulable)
-		w.machines["w1"].down, w.machines["w1"].silent = false, false
+		w.powerOn("w1")
 		require.Empty(t, w.apply(cluster, plan.Options{}))
 		require.Equal(t, newVersion, w.machines["w1"].version)
 		require.False(t, w.nodes["w1"].Spec.Unschedulable)
@@ -74,16 +75,13 @@ func TestMaintenance(t *testing.T) {
 	simulate(t, "counts as down for the quorum", func(t *testing.T) {
 		w, cluster := running(t, newVersion, names...)
 		require.Empty(t, w.apply(inMaintenance(cluster, "c3"), plan.Options{}))
-		w.machines["c1"].drifted = true
-		require.Contains(t, w.apply(cluster, plan.Options{}), "etcd would lose its quorum")
-		w.machines["c1"].drifted = false
+		require.Contains(t, w.apply(cluster, rebooting(plan.RebootOptions{})), "etcd would lose its quorum")
 		cluster.Hosts[1].Reset = true
 		require.Contains(t, w.apply(cluster, plan.Options{}), "etcd would lose its quorum")
 
 		w, cluster = running(t, newVersion, strings.Fields("c1 c2 c3 c4 c5")...)
 		w.switchOff("c3")
-		w.machines["c1"].drifted = true
-		require.Empty(t, w.apply(inMaintenance(cluster, "c3"), plan.Options{}))
-		require.Equal(t, []string{"c1"}, w.subjects("restart"))
+		require.Empty(t, w.apply(inMaintenance(cluster, "c3"), rebooting(plan.RebootOptions{})))
+		require.Len(t, w.subjects("reboot"), 4)
 	})
 }

@@ -46,6 +46,13 @@ func (rs *routes) prefer(preferred *route) {
 	rs.list[0], rs.list[i] = rs.list[i], rs.list[0]
 }
 
+// putFirst adds a route that was dropped, ahead of the others.
+func (rs *routes) putFirst(dropped *route) {
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	rs.list = slices.Insert(rs.list, 0, dropped)
+}
+
 func (rs *routes) drop(host *config.Host) {
 	dropped := rs.find(host)
 	rs.mu.Lock()

@@ -38,8 +38,10 @@ func (r *run) take(ctx context.Context, h *plan.Host, step plan.Step) error {
 	if err := r.host(h).Lock(ctx); err != nil {
 		return err
 	}
-	if err := r.host(h).FinishRestart(ctx); err != nil {
-		return err
+	if !step.KeepsSettings {
+		if err := r.host(h).FinishRestart(ctx); err != nil {
+			return err
+		}
 	}
 	return r.uncordon(ctx, h)
 }
@@ -75,6 +77,13 @@ func (r *run) act(ctx context.Context, h *plan.Host, step plan.Step) error {
 		return r.restart(ctx, h, distro.Job{Version: h.Version, First: task.First})
 	case plan.Restart:
 		return r.restart(ctx, h, distro.Job{UnitsOnly: task.UnitsOnly})
+	case plan.Reboot:
+		return r.reboot(ctx, h, step, task)
+	case plan.Rebooted:
+		r.hosts[h].bootID = task.BootID
+		return nil
+	case plan.CloseRound:
+		return r.host(h).CloseRound(ctx)
 	case plan.StartMaintenance:
 		return r.editNode(ctx, h, task.Edit)
 	case plan.EndMaintenance:

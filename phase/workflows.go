@@ -47,6 +47,7 @@ func workflow() []phase {
 		{"wait for manifests", (*run).awaitManifests},
 		{"prune manifests", (*run).pruneManifests},
 		steps(plan.FinishMaintenance, together, goOn),
+		steps(plan.FinishReboots, together, goOn),
 		steps(plan.RemoveWorkers, inWindow, endRun),
 		steps(plan.RemoveControllers, oneByOne, endRun),
 		steps(plan.WipeWorkers, together, endRun),

@@ -57,6 +57,7 @@ type machine struct {
 	// lockedByOther is set where another run holds its lock.
 	lockedByOther bool
 	restore       restoreState
+	boot          bootState
 }
 
 func newWorld() *world {
@@ -94,7 +95,7 @@ func (w *world) register(name string) {
 		}
 		w.nodes[name] = node
 	}
-	w.nodes[name].Status.NodeInfo = corev1.NodeSystemInfo{KubeletVersion: m.version, MachineID: name}
+	w.nodes[name].Status.NodeInfo = corev1.NodeSystemInfo{KubeletVersion: m.version, MachineID: name, BootID: w.bootID(name)}
 }
 
 // node returns a copy of a Node, which is Ready while its machine works.
@@ -162,6 +163,9 @@ func (w *world) observe(cluster *config.Cluster, options plan.Options) plan.Snap
 		if host.Role.IsController() || options.Limit.Takes(cluster, host, nil) {
 			snapshot.Hosts[host] = w.facts(host)
 		}
+	}
+	if options.Reboot != nil {
+		snapshot.Health = w.health(snapshot.Hosts)
 	}
 	if plan.NeedsEtcd(cluster, snapshot, options) {
 		for _, host := range cluster.Hosts {

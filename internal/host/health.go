@@ -57,6 +57,7 @@ func (h *Host) report(ctx context.Context, command remote.Command) (Report, erro
 
 func (r Report) health(unit string) *plan.Health {
 	health := &plan.Health{Service: plan.Part{Name: unit, Detail: strings.TrimSpace(r["service-log"])}}
+	health.Boot = parseBoot(r["boot"])
 	health.WantsReboot = map[string]*bool{"yes": new(true), "no": new(false)}[r["reboot"]]
 	if r.Has("service") {
 		health.Service.State = plan.PartWorking

@@ -10,8 +10,10 @@ import (
 type Options struct {
 	// Reset plans to take the hosts down, in place of making them match the file.
 	Reset bool
-	Limit Limit
-	Prune bool
+	// Reboot plans to reboot the hosts instead.
+	Reboot *RebootOptions
+	Limit  Limit
+	Prune  bool
 	// TakeOver is another metadata.name, whose recorded keys become this file's.
 	TakeOver string
 	// Own records the keys that the file names as its own, also those that are right already.
@@ -48,6 +50,8 @@ func Build(cluster *config.Cluster, snapshot Snapshot, options Options) *Plan {
 		b.planQuorumRecovery()
 	case options.Reset:
 		b.planReset()
+	case options.Reboot != nil:
+		b.planReboot()
 	case !b.planApply():
 		return &b.Plan
 	}

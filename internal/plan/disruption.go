@@ -53,7 +53,7 @@ func (h *Host) RestartUploads() []Upload {
 type Uncordon struct{}
 
 func (Uncordon) spec(*Host) Spec {
-	return Spec{Kind: "uncordon", Main: true, Lines: []Line{line(Update, "uncordon, after an interrupted run")}, Unasked: true, Disrupts: true}
+	return Spec{Kind: "uncordon", Main: true, Lines: []Line{line(Update, "uncordon, after an interrupted run")}, Unasked: true, Disrupts: true, KeepsSettings: true}
 }
 
 // disruption is the spec of a step that stops the host's services and starts them with the file's settings.
@@ -108,7 +108,7 @@ func (b *builder) drain(host *Host) (drain Drain) {
 
 // disrupted reports whether the host is down or cordoned already. It goes first, since the others may have to wait for it.
 func (h *Host) disrupted() bool {
-	return h.renewsFirst() || h.Facts.Known() && h.Facts.Down || h.Node != nil && h.Node.Annotations[DisruptionKey] != ""
+	return h.renewsFirst() || h.Facts.Known() && h.Facts.Down || Has[Rebooted](h) || h.Node != nil && h.Node.Annotations[DisruptionKey] != ""
 }
 
 // planDisruption must see the hosts in the order in which they roll, to tell which is upgraded first.

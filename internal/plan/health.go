@@ -9,13 +9,14 @@ const (
 	lowPercent = 85
 )
 
-// Health is how a host's services are doing. It costs a session, so only status and a failing API ask for it.
+// Health is how a host's services are doing. It costs a session, so only status, reboot and a failing API ask for it.
 type Health struct {
 	// Err is why the rest is unknown.
 	Err   error
 	Disks []Disk
 	// WantsReboot is nil where the system can't tell, or was not asked.
 	WantsReboot *bool
+	Boot        Boot
 	// Service is the distribution's service. It has no name where nodectl doesn't know the distribution.
 	Service Part
 	// API and Etcd are nil where the host doesn't run them.

@@ -56,7 +56,7 @@ func (b *builder) blocker(host *Host) error {
 		return errors.New("it belongs to another cluster than the file's controllers")
 	case b.reference == nil && b.Backup == nil && b.provisions() && b.snapshot.NodesErr != nil && (!b.Force || !b.Reset):
 		return errors.New("it belongs to a cluster, and no controller in the file is in that one; if that cluster is gone, run nodectl reset --force; to bring it back from a backup, run nodectl restore")
-	case facts.Blocking(BlocksAll) != nil || host.Reset || b.Reset:
+	case facts.Blocking(BlocksAll) != nil || host.Reset || b.Reset || b.Reboot != nil:
 		return errors.Join(facts.Blocking(BlocksAll)...)
 	}
 	return errors.Join(facts.Blocking(BlocksApply)...)

@@ -28,6 +28,7 @@ const (
 	WaitUntilReady
 	PatchRestoredNodes
 	FinishMaintenance
+	FinishReboots
 	RemoveWorkers
 	RemoveControllers
 	WipeWorkers
@@ -60,6 +61,7 @@ func (p Phase) String() string {
 		JoinNodes:                  "join Nodes",
 		WaitUntilReady:             "wait until Ready",
 		FinishMaintenance:          "end maintenance",
+		FinishReboots:              "finish reboots",
 		PatchRestoredNodes:         "patch restored Nodes",
 		RemoveWorkers:              "remove workers",
 		RemoveControllers:          "remove controllers",

@@ -47,6 +47,8 @@ type Spec struct {
 	Drain Drain
 	// Disrupts makes the run wait, after the step, until the host is back, and then uncordon its Node.
 	Disrupts bool
+	// KeepsSettings marks a disruption that brings no settings into effect, and so doesn't finish an interrupted restart.
+	KeepsSettings bool
 	// Undoable gives a host that doesn't come back its old settings again.
 	Undoable bool
 }

@@ -57,5 +57,5 @@ erase_data() {
 # forget_service: deletes the notes about a wiped service, and its snapshots, which hold the cluster's keys.
 # The notes about files stay, because the files do.
 forget_service() {
-	for note in flags install-keys settings installed-settings restarting renewing undo restoring restore stopped snapshots waiting-units; do rm -rf "/var/lib/nodectl/$note"; done
+	for note in flags install-keys settings installed-settings reboot restarting renewing undo restoring restore stopped snapshots waiting-units; do rm -rf "/var/lib/nodectl/$note"; done
 }

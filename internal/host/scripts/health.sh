@@ -2,6 +2,7 @@
 # The arguments are the directories whose disks matter.
 . report.sh
 . log.sh
+. boot.sh
 : "${ask_reboot?}" "${unit?}" "${api?}" "${etcd_ca?}" "${etcd_pair?}" "${etcd?}"
 
 for dir; do
@@ -10,19 +11,7 @@ for dir; do
 done
 section disks; df --output=pcent,ipcent,avail,target -B1 -- "$@" || :
 
-# reboot_needed: prints yes or no, or nothing if the system can't tell.
-reboot_needed() {
-	if [ -e /run/reboot-required ] || [ -e /run/reboot-needed ]; then
-		echo yes
-	elif command -v dnf >/dev/null; then
-		case $(dnf -C needs-restarting -r 2>&1 </dev/null) in
-		*'Reboot is required'*) echo yes ;;
-		*'Reboot should not be necessary'*) echo no ;;
-		esac
-	elif command -v dpkg >/dev/null || command -v zypper >/dev/null; then
-		echo no
-	fi
-}
+say boot "$boot_id $(date +%s) $(cat "$reboot_note" 2>/dev/null)"
 if [ -n "$ask_reboot" ]; then say reboot "$(reboot_needed)"; fi
 if [ -n "$unit" ]; then
 	if systemctl -q is-active "$unit"; then say service yes; else section service-log; log_tail "$unit" | tail -n 5; fi
