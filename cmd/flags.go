@@ -64,6 +64,12 @@ func clusterFlags() []cli.Flag {
 		configFlag(),
 		stringFlag("kubeconfig", "use this kubeconfig `FILE`"),
 		stringFlag("context", "use this kubeconfig context `NAME`"),
+	}, connectionFlags()...)
+}
+
+// connectionFlags are those of clusterFlags that need no file.
+func connectionFlags() []cli.Flag {
+	return append([]cli.Flag{
 		countFlag("concurrency", "work on `N` hosts at once; 0 is all", "30"),
 		&cli.DurationFlag{Name: "timeout", Usage: "give up after this `DURATION`", DefaultText: "never", EnvVars: variable("timeout")},
 	}, commonFlags()...)

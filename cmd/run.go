@@ -26,9 +26,13 @@ func (in *invocation) open(ctx context.Context, cluster *config.Cluster, options
 			return err
 		}
 	}
-	in.dialer = remote.NewDialer(remote.Options{Log: in.log, Environ: in.Environ, Passphrase: in.passphrase(ctx)})
+	in.dialer = in.newDialer(ctx)
 	in.connection = phase.NewConnection(cluster, options, in.dialer, in.reporter())
 	return nil
+}
+
+func (in *invocation) newDialer(ctx context.Context) *remote.Dialer {
+	return remote.NewDialer(remote.Options{Log: in.log, Environ: in.Environ, Passphrase: in.passphrase(ctx)})
 }
 
 // observe connects to the cluster and reads it.

@@ -15,6 +15,7 @@ import (
 
 // Distribution is a kind of cluster that nodectl can install. One value serves all hosts of a run.
 type Distribution interface {
+	Describer
 	Name() string
 	// Probe returns the distribution's part of a host's probe.
 	Probe(h *host.Host) remote.Command

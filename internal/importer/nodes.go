@@ -20,18 +20,25 @@ type Node struct {
 type entry struct {
 	key   config.Key
 	value string
-}
-
-func (a entry) compare(b entry) int {
-	return cmp.Or(a.key.Compare(b.key), cmp.Compare(a.value, b.value))
+	// install is set for a key in a kubelet's flags, and mark for a system key that names a set of Nodes.
+	install, mark bool
 }
 
 // cohort is a set of Nodes, by index, with the entries that exactly those Nodes have.
 type cohort struct {
-	members []int
-	own     values
-	// first is the first entry of own. pool is a provider's label that exactly these Nodes have, if there is one.
-	first, pool *entry
+	members      []int
+	own, install values
+	// first is the first entry of own and install, if there is one.
+	first *entry
+	marks []entry
+}
+
+// name returns a name for the cohort's group, in a cluster of that many Nodes.
+func (c *cohort) name(nodes int) string {
+	if len(c.members) == nodes {
+		return "all"
+	}
+	return path.Base(c.first.key.Name) + "-" + c.first.value
 }
 
 // isPoolLabel reports whether a provider marks the Nodes of one pool with the key.
@@ -56,8 +63,11 @@ func (f *file) addNodes(nodes []Node) {
 	single := make([]values, len(nodes))
 	grouped := make([]bool, len(nodes))
 	f.warnOfStartUpTaints(nodes)
-	for _, c := range findCohorts(nodes) {
-		if len(c.members) == 1 && c.pool == nil {
+	for _, c := range findCohorts(holdersOf(nodes, isPoolLabel)) {
+		if c.first == nil {
+			continue
+		}
+		if len(c.members) == 1 && len(c.marks) == 0 {
 			single[c.members[0]] = c.own
 			continue
 		}
@@ -89,8 +99,8 @@ func (f *file) warnOfStartUpTaints(nodes []Node) {
 	f.sections("Nodes", found) // It leaves out each of them, with a warning.
 }
 
-// findCohorts groups the entries that the same Nodes have. The largest cohort comes first.
-func findCohorts(nodes []Node) []*cohort {
+// holdersOf returns, for each entry, the Nodes that have it. Of the system's keys it takes only the marks.
+func holdersOf(nodes []Node, isMark func(config.Key) bool) map[entry][]int {
 	holders := map[entry][]int{}
 	system := map[config.Key]bool{}
 	for i, node := range nodes {
@@ -98,27 +108,37 @@ func findCohorts(nodes []Node) []*cohort {
 			if _, known := system[key]; !known {
 				system[key] = config.SystemKey(key) || startUpTaint(key)
 			}
-			if !system[key] || isPoolLabel(key) {
-				holders[entry{key, value}] = append(holders[entry{key, value}], i)
+			if e := (entry{key: key, value: value, mark: system[key]}); !e.mark || isMark(key) {
+				holders[e] = append(holders[e], i)
 			}
 		}
 	}
+	return holders
+}
 
+// findCohorts groups the entries that the same Nodes have. The largest cohort comes first.
+func findCohorts(holders map[entry][]int) []*cohort {
 	var cohorts []*cohort
 	byMembers := map[string]*cohort{}
-	for _, e := range slices.SortedFunc(maps.Keys(holders), entry.compare) {
+	// A key may be both applied and installed, on different Nodes.
+	inOrder := func(a, b entry) int {
+		return cmp.Or(a.key.Compare(b.key), cmp.Compare(a.value, b.value), slices.Compare(holders[a], holders[b]))
+	}
+	for _, e := range slices.SortedFunc(maps.Keys(holders), inOrder) {
 		id := fmt.Sprint(holders[e])
 		if byMembers[id] == nil {
-			byMembers[id] = &cohort{members: holders[e], own: values{}}
+			byMembers[id] = &cohort{members: holders[e], own: values{}, install: values{}}
 			cohorts = append(cohorts, byMembers[id])
 		}
-		if c := byMembers[id]; system[e.key] {
-			c.pool = cmp.Or(c.pool, &e)
-		} else {
+		switch c := byMembers[id]; {
+		case e.mark:
+			c.marks = append(c.marks, e)
+		case e.install:
+			c.install[e.key], c.first = e.value, cmp.Or(c.first, &e)
+		default:
 			c.own[e.key], c.first = e.value, cmp.Or(c.first, &e)
 		}
 	}
-	cohorts = slices.DeleteFunc(cohorts, func(c *cohort) bool { return c.first == nil })
 	slices.SortStableFunc(cohorts, func(a, b *cohort) int { return len(b.members) - len(a.members) })
 	return cohorts
 }
@@ -126,12 +146,13 @@ func findCohorts(nodes []Node) []*cohort {
 func (f *file) addCohort(c *cohort, nodes []Node) {
 	var g group
 	switch {
-	case c.pool != nil:
-		g.Name, g.Selector = f.groupName(c.pool.value), text(c.pool.key.With(c.pool.value))
+	case len(c.marks) > 0:
+		pool := c.marks[0]
+		g.Name, g.Selector = f.groupName(pool.value), text(pool.key.With(pool.value))
 	case len(c.members) == len(nodes):
-		g.Name, g.Nodes = f.groupName("all"), []text{"*"}
+		g.Name, g.Nodes = f.groupName(c.name(len(nodes))), []text{"*"}
 	default:
-		g.Name = f.groupName(path.Base(c.first.key.Name) + "-" + c.first.value)
+		g.Name = f.groupName(c.name(len(nodes)))
 		for _, i := range c.members {
 			g.Nodes = append(g.Nodes, text(nodes[i].Name))
 		}

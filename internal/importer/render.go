@@ -3,7 +3,6 @@
 package importer
 
 import (
-	"bytes"
 	"fmt"
 	"maps"
 	"regexp"
@@ -42,7 +41,8 @@ func (t text) MarshalYAML() (any, error) {
 }
 
 type section struct {
-	Apply []text `yaml:"apply"`
+	Install []text `yaml:"install,omitempty"`
+	Apply   []text `yaml:"apply,omitempty"`
 }
 
 type sections struct {
@@ -51,11 +51,16 @@ type sections struct {
 	Annotations section `yaml:"annotations,omitempty"`
 }
 
+func (s *sections) of(kind config.Kind) *section {
+	return map[config.Kind]*section{config.Label: &s.Labels, config.Taint: &s.Taints, config.Annotation: &s.Annotations}[kind]
+}
+
 type group struct {
 	Name       text     `yaml:"name"`
 	Selector   text     `yaml:"selector,omitempty"`
 	Nodes      []text   `yaml:"nodes,omitempty"`
 	AllowEmpty bool     `yaml:"allowEmpty,omitempty"`
+	NoLabel    bool     `yaml:"noLabel,omitempty"`
 	Keys       sections `yaml:",inline"`
 }
 
@@ -64,7 +69,9 @@ type host struct {
 	Role      config.Role  `yaml:"role,omitempty"`
 	Groups    []text       `yaml:"groups,omitempty,flow"`
 	SSH       *sshSettings `yaml:"ssh,omitempty"`
+	OpenSSH   *sshSettings `yaml:"openSSH,omitempty"`
 	Localhost bool         `yaml:"localhost,omitempty"`
+	Setup     setup        `yaml:",inline"`
 	Keys      sections     `yaml:",inline"`
 
 	comment string
@@ -83,11 +90,12 @@ func (h host) MarshalYAML() (any, error) {
 }
 
 type sshSettings struct {
-	Address text         `yaml:"address"`
-	User    text         `yaml:"user,omitempty"`
-	Port    int          `yaml:"port,omitempty"`
-	KeyPath text         `yaml:"keyPath,omitempty"`
-	Bastion *sshSettings `yaml:"bastion,omitempty"`
+	Address text            `yaml:"address"`
+	User    text            `yaml:"user,omitempty"`
+	Port    int             `yaml:"port,omitempty"`
+	KeyPath text            `yaml:"keyPath,omitempty"`
+	Options map[string]text `yaml:"options,omitempty"`
+	Bastion *sshSettings    `yaml:"bastion,omitempty"`
 }
 
 // file is the cluster file that is being built.
@@ -106,7 +114,6 @@ func (f *file) warnf(format string, args ...any) {
 // sections sorts values into their sections, and leaves out with a warning those that a file can't or shouldn't apply.
 func (f *file) sections(owner string, all values) sections {
 	var s sections
-	byKind := map[config.Kind]*section{config.Label: &s.Labels, config.Taint: &s.Taints, config.Annotation: &s.Annotations}
 	for _, key := range slices.SortedFunc(maps.Keys(all), config.Key.Compare) {
 		switch err := config.CheckEntry(key, all[key]); {
 		case err != nil:
@@ -116,7 +123,7 @@ func (f *file) sections(owner string, all values) sections {
 		case !utf8.ValidString(all[key]):
 			f.warnf("%q: left out %s %s, whose value isn't text", owner, key.Kind, key)
 		default:
-			byKind[key.Kind].Apply = append(byKind[key.Kind].Apply, text(key.With(all[key])))
+			s.of(key.Kind).Apply = append(s.of(key.Kind).Apply, text(key.With(all[key])))
 		}
 	}
 	return s
@@ -157,11 +164,16 @@ const ownComment = `# --prune removes only the keys that this file owns. To make
 `
 
 func (f *file) result() Result {
-	out := bytes.NewBufferString(config.SchemaComment + "\n" + ownComment + "apiVersion: " + config.APIVersion + "\nkind: Cluster\n")
-	encoder := yaml.NewEncoder(out)
+	header := config.SchemaComment + "\n" + ownComment + "apiVersion: " + config.APIVersion + "\nkind: Cluster\n"
+	return Result{YAML: []byte(header + encode(map[string]*file{"spec": f})), Warnings: f.warnings}
+}
+
+func encode(value any) string {
+	var out strings.Builder
+	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)
-	if err := encoder.Encode(map[string]*file{"spec": f}); err != nil {
+	if err := encoder.Encode(value); err != nil {
 		panic(err) // a tree of valid text always encodes, and a buffer takes every write
 	}
-	return Result{YAML: out.Bytes(), Warnings: f.warnings}
+	return out.String()
 }

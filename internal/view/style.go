@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/nodectl/nodectl/internal/plan"
 )
 
 // Style is how a stream can show text.
@@ -106,12 +108,7 @@ func (p *page) flush(to io.Writer) error {
 // shownNames is how many names a list shows. JSON has them all.
 const shownNames = 12
 
-func someOf(names []string, most int) string {
-	if len(names) <= most {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-}
+func someOf(names []string, most int) string { return plan.Some(names, most) }
 
 // fold is a text and the names of everything that it applies to.
 type fold struct {

@@ -44,8 +44,7 @@ func (k *kubeadm) checkNodeDocument() error {
 	}
 	check(port, plainName, append(api, "bindPort")...)
 	if document.Get(doc, "nodeRegistration", "criSocket") != nil {
-		socket := cmp.Or(flags.Value(runtimeEndpoint), document.Text(document.Parse(k.Report["kubelet-config"]), "containerRuntimeEndpoint"))
-		check(socket, strings.NewReplacer("unix://", "", "/var/run/", "/run/").Replace, "nodeRegistration", "criSocket")
+		check(k.socketInUse(), socketPath, "nodeRegistration", "criSocket")
 	}
 	args := keyed(argsList, document.Get(doc, "nodeRegistration", "kubeletExtraArgs"))
 	for _, field := range document.Fields(args) {
@@ -57,4 +56,14 @@ func (k *kubeadm) checkNodeDocument() error {
 		}
 	}
 	return errors.Join(failures...)
+}
+
+// socketInUse returns the container runtime's socket as a member's kubelet has it, or nothing.
+func (k *kubeadm) socketInUse() string {
+	return cmp.Or(argv.Parse(k.kubelet.Command()).Value(runtimeEndpoint), document.Text(document.Parse(k.Report["kubelet-config"]), "containerRuntimeEndpoint"))
+}
+
+// socketPath returns a socket's path in one spelling.
+func socketPath(socket string) string {
+	return strings.NewReplacer("unix://", "", "/var/run/", "/run/").Replace(socket)
 }
