@@ -2,6 +2,7 @@
 # The arguments are the directories whose disks matter.
 . report.sh
 . log.sh
+. curl-local.sh
 . boot.sh
 : "${ask_reboot?}" "${unit?}" "${api?}" "${etcd_ca?}" "${etcd_pair?}" "${etcd?}"
 
@@ -21,7 +22,7 @@ fi
 ask() {
 	name=$1 part=$2 code=0
 	shift 2
-	reply=$(curl -gsS --noproxy '*' -m 1.5 "$@" 2>&1) || code=$?
+	reply=$(curl_local -m 1.5 "$@" 2>&1) || code=$?
 	say "$name" "$code $reply"
 	if [ $code = 7 ]; then section "$name-log"; part_log "$part" | cut -c 1-300 | tail -n 5; fi
 }
