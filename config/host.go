@@ -1,6 +1,9 @@
 package config
 
-import "io/fs"
+import (
+	"io/fs"
+	"strings"
+)
 
 // Role is what a host does in the cluster. It may be empty where nothing is installed.
 type Role string
@@ -39,7 +42,9 @@ type Host struct {
 	// Maintenance keeps the host's Node drained and cordoned, and lets the host be off.
 	Maintenance bool
 
-	PrivateAddress   string
+	// SecondPrivateAddress is of the other family than PrivateAddress, in a dual-stack cluster.
+	PrivateAddress, SecondPrivateAddress string
+
 	PrivateInterface string
 	OS               string
 	Environment      map[string]string
@@ -58,6 +63,11 @@ type Host struct {
 	K0sSHA256      string
 	DataDir        string
 	KubeletRootDir string
+}
+
+// PrivateAddresses returns the addresses in privateAddress.
+func (h *Host) PrivateAddresses() []string {
+	return strings.Fields(h.PrivateAddress + " " + h.SecondPrivateAddress)
 }
 
 // Transport says how to connect to a host. At most one field is set.

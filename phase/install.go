@@ -29,7 +29,7 @@ func (r *run) join(ctx context.Context, h *plan.Host) error {
 
 // install starts the host. Its Node registers behind the gate.
 func (r *run) install(ctx context.Context, h *plan.Host, job distro.Job) (err error) {
-	job.Version = h.Version
+	job.Version, job.SetAside = h.Version, h.SetAside
 	if !h.Facts.Nodeless {
 		job.Flags = plan.Edited(nil, h.Flags)
 		job.Flags[plan.Gate()] = ""

@@ -50,6 +50,7 @@ func (c *Connection) Observe(ctx context.Context) (snapshot plan.Snapshot, err e
 		snapshot.Health = c.observeHealth(ctx, snapshot.Hosts)
 	}
 	if c.cluster.Provisions() && !c.options.APIOnly && !c.options.Reset && c.options.Reboot == nil {
+		c.fleet.InspectNewHosts(ctx, snapshot.Nodes)
 		if snapshot.Version, err = c.fleet.Version(ctx); snapshot.NodesErr == nil {
 			snapshot.Stored = c.fleet.CompareSettings(ctx, c.Client)
 		}

@@ -18,6 +18,7 @@ func (c *Connection) observeData(ctx context.Context) (snapshot plan.Snapshot, e
 	snapshot.Hosts, snapshot.NodesErr = c.probe(ctx, hosts, func(answer) {}), errors.New("the Nodes were not read")
 	snapshot.Etcd = c.Etcd(ctx, snapshot.AnsweringEtcd(c.cluster))
 	if restores {
+		c.fleet.InspectNewHosts(ctx, nil)
 		if snapshot.Version, err = c.fleet.Version(ctx); err == nil {
 			err = c.observeManifests(ctx, &snapshot)
 		}

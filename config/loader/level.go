@@ -2,14 +2,11 @@ package loader
 
 import (
 	"errors"
-	"fmt"
-	"net/netip"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/nodectl/nodectl/config"
-	"github.com/nodectl/nodectl/config/internal/wording"
 	"github.com/nodectl/nodectl/internal/argv"
 )
 
@@ -103,12 +100,6 @@ func nodeFields(defs definitions) []field[level] {
 }
 
 func provisionFields(defs definitions) []field[level] {
-	ip := checked(func(_ *decoder, text string) (string, error) {
-		if ip, err := netip.ParseAddr(text); err != nil || ip.Zone() != "" {
-			return "", fmt.Errorf("expected an IP address, found %s", wording.Quote(text))
-		}
-		return text, nil
-	})
 	system := checked(func(_ *decoder, text string) (string, error) {
 		if strings.EqualFold(text, "windows") {
 			return "", errors.New("os: windows is not supported; to label a Windows Node, give it a hostname and no transport")
@@ -117,7 +108,10 @@ func provisionFields(defs definitions) []field[level] {
 	})
 	return needing(someDistro,
 		set("noTaints", "Let ordinary pods run on a controller+worker.", boolean(), func(l *level) *bool { return &l.host.NoTaints }),
-		set("privateAddress", "The address that the cluster reaches the host at.", ip, func(l *level) *string { return &l.host.PrivateAddress }),
+		with("privateAddress", "The address that the cluster reaches the host at, or a list of an IPv4 and an IPv6 address.", addressPair(),
+			func(l *level, _ *decoder, pair [2]string) {
+				l.host.PrivateAddress, l.host.SecondPrivateAddress = pair[0], pair[1]
+			}),
 		set("privateInterface", "The network interface to take the private address from.",
 			like(`^\w[\w.:@-]*$`, "a network interface's name, such as eth1"), func(l *level) *string { return &l.host.PrivateInterface }),
 		set("os", "An os-release ID, such as debian, to use in place of the host's own.", system, func(l *level) *string { return &l.host.OS }),

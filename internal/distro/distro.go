@@ -50,6 +50,8 @@ type Host interface {
 	InspectProvisioning(ctx context.Context) error
 	// InspectSettings fills in the facts that depend on the cluster's stored settings. It may take more sessions.
 	InspectSettings(ctx context.Context) error
+	// CheckInstall blocks the install of a new host for reasons that take a session to find.
+	CheckInstall(ctx context.Context)
 	// Version returns the version that the host has or will get, for a file that names none. forNewHosts may be empty.
 	Version(ctx context.Context, forNewHosts string) (string, error)
 	// API returns false for a host that has no admin credentials.
@@ -94,6 +96,8 @@ type Job struct {
 	Version string
 	// Flags are the labels and taints for a new Node to register with.
 	Flags map[config.Key]string
+	// SetAside are the files that an install renames first.
+	SetAside []string
 	// Token is nil for the install that starts a cluster.
 	Token *JoinToken
 	// First marks the first controller to be upgraded.

@@ -78,7 +78,7 @@ func (b Base) hostEntries() []string {
 		if other != b.Host.Host && !other.Role.IsController() && !b.Role.IsController() {
 			continue
 		}
-		for _, name := range []string{other.Address(), other.PrivateAddress} {
+		for _, name := range append(other.PrivateAddresses(), other.Address()) {
 			address, _ := netip.ParseAddr(name) // No subnet contains a name.
 			if name != "" && (other.Role.IsController() || !slices.ContainsFunc(subnets, func(p netip.Prefix) bool { return p.Contains(address) })) {
 				entries[name] = true

@@ -65,15 +65,19 @@ func (b Base) RuntimeFiles() []string {
 // RuntimeText returns the text that one of containerd's files has on the host.
 func (b Base) RuntimeText(path string) string { return b.Report["runtime "+path] }
 
-// UserConfig parses a config that nodectl doesn't edit, as it will be once `files` is applied.
-func (b Base) UserConfig(path string) (*containerd.Config, error) {
-	text := b.RuntimeText(path)
+// UserText returns the text that one of containerd's files will have once `files` is applied.
+func (b Base) UserText(path string) string {
 	if i := slices.IndexFunc(b.Files, func(file config.File) bool { return file.Dst == path }); i >= 0 {
 		if declared, local, err := host.LocalText(b.Files[i]); local && err == nil {
-			text = declared
+			return declared
 		}
 	}
-	parsed, err := containerd.Parse(text)
+	return b.RuntimeText(path)
+}
+
+// UserConfig parses a config that nodectl doesn't edit, as it will be once `files` is applied.
+func (b Base) UserConfig(path string) (*containerd.Config, error) {
+	parsed, err := containerd.Parse(b.UserText(path))
 	if err == nil {
 		err = parsed.CheckRegistries()
 	}

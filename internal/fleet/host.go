@@ -168,6 +168,9 @@ func (h *Host) Install(ctx context.Context, job distro.Job) (began time.Time, er
 		return began, err
 	}
 	err = h.changeAndProbe(ctx, func(d distro.Host) (err error) {
+		if err := h.host.SetAside(ctx, job.SetAside); err != nil {
+			return err
+		}
 		if job.Restore {
 			if err := d.Datastore().Seed(ctx); err != nil {
 				return err

@@ -4,8 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/nodectl/nodectl/internal/distro"
 	"github.com/nodectl/nodectl/internal/host"
 	"github.com/nodectl/nodectl/internal/plan"
@@ -23,10 +21,7 @@ func (f *Fleet) CompareSettings(ctx context.Context, api distro.Objects) plan.St
 		return stored.Stored
 	}
 	f.stored = stored
-	var group errgroup.Group
-	if limit := f.cluster.Options.Concurrency.Limit; limit > 0 {
-		group.SetLimit(limit)
-	}
+	group := f.newGroup()
 	for _, h := range f.answered(f.cluster.Hosts) {
 		if found := h.latest.Load(); f.runsWanted(found.Snapshot) && !h.Reset && !found.Facts.Data.Stopped {
 			group.Go(func() error {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/nodectl/nodectl/config"
 	"github.com/nodectl/nodectl/internal/memo"
+	"github.com/nodectl/nodectl/internal/plan"
 	"github.com/nodectl/nodectl/internal/remote"
 )
 
@@ -22,6 +23,10 @@ type Host struct {
 	store *Store
 	// urlDigests holds what the host found at each URL that it had to compare a file with.
 	urlDigests memo.Map[string]
+	// offered holds what the repositories said about packages.
+	offered memo.Map[string]
+	// choice holds the addresses of a host that this run installs.
+	choice atomic.Pointer[plan.Choice]
 	// direct holds what nodectl adds to NO_PROXY.
 	direct atomic.Pointer[[]string]
 	// holder describes the run to people, and is empty for a run that only reads. runID identifies it to scripts.

@@ -36,3 +36,26 @@ func TestPackagesFailAtOnceForOtherErrors(t *testing.T) {
 	require.Equal(t, "apt-get failed: E: Unable to locate package tar\n", output)
 	require.Equal(t, "update\ninstall\n", verbs)
 }
+
+func TestOfferedAsksAptWithoutItsOwnLists(t *testing.T) {
+	t.Parallel()
+	if _, err := exec.LookPath("apt-get"); err != nil {
+		t.Skip("this machine has no apt")
+	}
+	dir := t.TempDir()
+	for name, text := range map[string]string{
+		"Packages":     "Package: offered\nVersion: 1:2.1.4-1\nArchitecture: all\nDepends: missing\nFilename: ./a.deb\nSize: 1\n",
+		"sources.list": "deb [trusted=yes] file:" + dir + " ./\n",
+		"status":       "",
+		"apt.conf":     `Dir::Etc "` + dir + `"; Dir::State "` + dir + `"; Dir::State::status "` + dir + `/status"; APT::Update::Post-Invoke {"touch ` + dir + `/hook"};`,
+	} {
+		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
+	}
+	shell := exec.CommandContext(t.Context(), "sh", "-euc", script("offered"), "sh", "missing", "offered", "unknown")
+	shell.Env = []string{"PATH=/usr/bin:/bin", "APT_CONFIG=" + filepath.Join(dir, "apt.conf")}
+	out, err := shell.Output()
+	require.NoError(t, err)
+	require.Equal(t, "offered 1:2.1.4-1\n", string(out))
+	require.NoDirExists(t, filepath.Join(dir, "lists"))
+	require.NoFileExists(t, filepath.Join(dir, "hook"))
+}

@@ -31,6 +31,10 @@ type Facts struct {
 	NodeName string
 	// Addresses are the host's IP addresses. They are read only if the file provisions.
 	Addresses []string
+	Network   Network
+	// Choice is set for a new host, by [ChooseAddresses].
+	Choice *Choice
+	System System
 	// APIServer is the host name or address at which the kubelet reaches the API.
 	APIServer string
 	// Clock is the host's own time when it answered.

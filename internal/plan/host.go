@@ -25,6 +25,8 @@ type Host struct {
 	Flags []Change
 	// Keys are what a new Node gets through the API.
 	Keys []Change
+	// SetAside are the files that an install renames first.
+	SetAside []string
 
 	cluster           *config.Cluster
 	blocked           bool

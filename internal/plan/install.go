@@ -68,7 +68,7 @@ func (j Join) spec(h *Host) Spec {
 
 // installLines are the side effects of an install that need consent.
 func (h *Host) installLines() []Line {
-	lines := slices.Concat(h.registryLines(), h.Facts.Images.lines(), h.unitLines())
+	lines := slices.Concat(h.systemLines(), h.registryLines(), h.Facts.Images.lines(), h.unitLines())
 	for _, path := range h.Facts.Overwrites {
 		lines = append(lines, line(Update, "change %s, which nodectl didn't write", path).asking("changes someone else's files on %s"))
 	}
@@ -119,7 +119,7 @@ func (b *builder) planInstall(host *Host) error {
 	if err := b.planClear(host); err != nil {
 		return err
 	}
-	host.Version = b.snapshot.Version
+	host.Version, host.SetAside = b.snapshot.Version, b.oldCNIConfigs(host)
 	b.planStage(host)
 	b.planPreparation(host)
 	for _, err := range host.Facts.Blocking(BlocksApply) {

@@ -26,7 +26,7 @@ func (h *Host) addresses() []string {
 	if h.Facts.Known() {
 		return h.Facts.Addresses
 	}
-	return []string{h.Address(), h.PrivateAddress}
+	return append(h.PrivateAddresses(), h.Address())
 }
 
 func (h *Host) runs(member EtcdMember) bool {

@@ -22,6 +22,11 @@ func (b *builder) preflight() {
 	b.checkClocks(known)
 	b.checkUnique(known, "name", func(h *Host) string { return NodeName(h.Host, h.Facts) })
 	b.checkUnique(known, "machine ID", func(h *Host) string { return h.Facts.MachineID })
+	for _, host := range b.Hosts.Where(func(h *Host) bool { return h.Installs() || Has[Upgrade](h) }) {
+		for _, err := range host.unfit() {
+			b.refuseHost(host, err)
+		}
+	}
 	b.checkControlPlaneLeads()
 }
 

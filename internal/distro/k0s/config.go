@@ -82,7 +82,8 @@ func (k *k0s) configFor(generatedNames []string, guessedAddress string) config.D
 	if k.Role != config.Single && runsEtcd(doc, k.Role) && (private != "" || document.Get(doc, peer...) != nil) {
 		document.Put(doc, cmp.Or(private, k.Address()), peer...)
 	}
-	if document.Text(doc, "spec", "api", "onlyBindToAddress") == "true" {
+	// By itself, k0s tells the other hosts to use the controller's first address.
+	if document.Text(doc, "spec", "api", "onlyBindToAddress") == "true" || k.Chosen().FirstUnfit {
 		document.PutDefault(doc, cmp.Or(private, k.Address()), api...)
 	}
 	return document.Clone(doc)

@@ -85,7 +85,7 @@ func (k *k0s) declared(guessedAddress string) argv.Flags {
 	if k.Role == config.Controller {
 		return flags
 	}
-	address := cmp.Or(k.ClusterAddress(), guessedAddress)
+	address := cmp.Or(k.WantedNodeIP(), guessedAddress)
 	if distro.IsTrue(flags.Value("--enable-cloud-provider")) {
 		address = "" // The provider sets the Node's addresses.
 	}

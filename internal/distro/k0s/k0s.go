@@ -81,6 +81,7 @@ func declaredConfigPath(h *host.Host) string {
 func (k *k0s) inspect() {
 	r, facts := k.Report, k.Facts
 	facts.State = distro.InstallState(r["k0s-unfinished"], k.service.Exists || hasData(r))
+	k.inspectNetwork()
 	k.bypassProxy()
 	// A worker has the cluster's CA only inside its kubeconfig.
 	embedded, _ := base64.StdEncoding.DecodeString(host.Capture(kubeconfigCA, r["upstream"]))
@@ -167,6 +168,7 @@ func (k *k0s) InspectProvisioning(ctx context.Context) (err error) {
 	if err := k.InspectFiles(ctx); err != nil {
 		return err
 	}
+	k.inspectSystem()
 	k.CheckVolumes()
 	k.CheckOwnFiles(k.Unit())
 	flagsFile := "/etc/systemd/system/" + k.Unit()

@@ -35,8 +35,8 @@ func (k *kubeadm) Datastore() host.Datastore {
 	return store
 }
 
-// seededEtcdCheck names the preflight check that refuses the data which a restore has put in etcd's directory.
-func (k *kubeadm) seededEtcdCheck() string {
+// etcdDirCheck names the preflight check that refuses anything in etcd's directory, even lost+found or a restore's data.
+func (k *kubeadm) etcdDirCheck() string {
 	return "DirAvailable-" + strings.ReplaceAll(localEtcdDir(k.Cluster), "/", "-")
 }
 

@@ -34,8 +34,8 @@ func (k *kubeadm) Install(ctx context.Context, job distro.Job) (time.Time, error
 	if k.Role.IsController() {
 		vars["digest"] = configDigest(k.Cluster.Kubeadm.Endpoint, k.Cluster.Kubeadm.Config)
 	}
-	if vars["ignored_check"] = ""; job.Restore {
-		vars["ignored_check"] = k.seededEtcdCheck()
+	if vars["ignored_check"] = ""; job.Restore || k.Report.Has("etcd-new-disk") {
+		vars["ignored_check"] = k.etcdDirCheck()
 	}
 	var secrets []string
 	kind := initConfiguration
@@ -64,16 +64,21 @@ func (k *kubeadm) Prepare(ctx context.Context) (bool, error) {
 	if unitErr != nil && k.Declares(kubeletUnitFile) {
 		return false, fmt.Errorf("correct the unit under `files`: %w", unitErr)
 	}
-	_, err := k.Change(ctx, k.command("prepare", host.Vars{
+	vars, err := k.prepareVars(ctx)
+	if err != nil {
+		return false, err
+	}
+	maps.Copy(vars, host.Vars{
 		"cni_archive": cniArchive, "crictl_archive": crictlArchive, "env_file": k.defaultEnvFile(), "environment": k.EnvironmentText(),
 		"needs_unit": host.Bool(unitErr != nil), "needs_runtime": host.Bool(k.managesRuntime()),
-	}))
+	})
+	_, err = k.Change(ctx, k.command("prepare", vars))
 	return true, err
 }
 
 // defaultEnvFile returns the file for the kubelet's extra flags on this kind of system.
 func (k *kubeadm) defaultEnvFile() string {
-	if k.IsLike("rhel", "fedora", "centos") {
+	if k.isRHEL() {
 		return "/etc/sysconfig/kubelet"
 	}
 	return "/etc/default/kubelet"

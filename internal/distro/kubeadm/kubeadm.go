@@ -32,8 +32,6 @@ var (
 const (
 	runtimeEndpoint = "--container-runtime-endpoint"
 	kubeletUnitFile = "/etc/systemd/system/kubelet.service"
-	// oldestContainerd is the first version with the v1 runtime interface, which the kubelet needs.
-	oldestContainerd = "1.6.0"
 )
 
 // Distribution is kubeadm.
@@ -94,6 +92,7 @@ func (k *kubeadm) InspectProvisioning(ctx context.Context) error {
 		return err
 	}
 	k.checkWipe()
+	k.inspectCgroups()
 	k.CheckOwnFiles(distro.KubeletUnit, containerdUnit)
 	flagsFile := k.defaultEnvFile()
 	if file, err := k.extraArgsFile(); err == nil {
@@ -119,15 +118,16 @@ func (k *kubeadm) API() (distro.API, bool) {
 	return api, found
 }
 
-// command returns one of this package's scripts, with the variable that they all take.
+// command returns one of this package's scripts, with the variables that they all take.
 func (k *kubeadm) command(name string, vars host.Vars, args ...string) remote.Command {
-	vars["bin"] = k.bin()
-	return remote.Command{Script: host.Script(scripts, name), Vars: vars, Args: args}
+	vars["bin"], vars["node_name"] = k.bin(), k.nameForKubeadm()
+	return remote.Command{Script: host.Script(scripts, "node-name") + host.Script(scripts, name), Vars: vars, Args: args}
 }
 
 func (k *kubeadm) inspect() {
 	r, facts, spec := k.Report, k.Facts, k.Cluster.Kubeadm
 	facts.State = distro.InstallState(r["kubeadm-unfinished"], r.Has("kubeadm") || r.Has("kubeadm-keys"))
+	k.inspectNetwork()
 	k.bypassProxy()
 	facts.ClusterID = plan.ClusterID([]byte(r["kubeadm-ca"]))
 	facts.Controller = r.Has("apiserver") || r.Has("kubeadm-keys") || r.Has("kubeadm-etcd") || facts.State == plan.HalfInitialised
@@ -169,10 +169,12 @@ func oldestTag(images string) (oldest string) {
 }
 
 // declared returns the kubelet flags that the file asks for, other than labels and taints.
-func (k *kubeadm) declared() argv.Flags {
+func (k *kubeadm) declared() argv.Flags { return k.KubeletFlags(k.installFlags(), k.WantedNodeIP()) }
+
+// installFlags returns the host's installFlags, with those in --kubelet-extra-args taken out of it.
+func (k *kubeadm) installFlags() argv.Flags {
 	own := argv.Flags(k.InstallFlags)
-	nested := argv.Parse(strings.Fields(own.Value(argv.KubeletExtraArgs)))
-	return k.KubeletFlags(slices.Concat(own.Without(argv.KubeletExtraArgs), nested), k.ClusterAddress())
+	return slices.Concat(own.Without(argv.KubeletExtraArgs), argv.Parse(strings.Fields(own.Value(argv.KubeletExtraArgs))))
 }
 
 // changeable returns the declared flags without the kubelet's name, which is fixed in its certificate.
@@ -196,17 +198,7 @@ func (k *kubeadm) checkInstall() {
 	if k.Facts.State == plan.Empty {
 		k.CheckPorts(k.ports()...)
 	}
-	if k.HasSwap() && k.declared().Value("--fail-swap-on") != "false" && document.Text(ofKind(docs, kubeletConfiguration), "failSwapOn") != "false" {
-		k.BlockInstall("swap is on, which stops the kubelet: turn it off, or set failSwapOn: false in a KubeletConfiguration under spec.kubeadm.config")
-	}
-	runtime, _ := version.ParseGeneric(host.Capture(programVersion, k.Report["containerd"]))
-	switch {
-	case !k.managesRuntime():
-	case runtime != nil && runtime.LessThan(version.MustParseGeneric(oldestContainerd)):
-		k.BlockInstall("containerd %s is too old for Kubernetes %s: upgrade it to %s or later", runtime, k.Cluster.Kubeadm.Version, oldestContainerd)
-	case runtime == nil && !k.IsLike("debian", "ubuntu", "rhel", "fedora", "centos"):
-		k.BlockInstall("it has no containerd, and is not a Debian, Ubuntu or RHEL-family system, on which nodectl can install it")
-	}
+	k.checkSystem()
 	k.Facts.RestartsRuntime = k.managesRuntime() && k.Report.Has("containers")
 	if _, err := k.extraArgsFile(); err != nil && k.Report["file "+kubeletUnitFile] != "" && !k.Declares(kubeletUnitFile) {
 		k.Facts.Overwrites = append(k.Facts.Overwrites, kubeletUnitFile)
@@ -221,7 +213,7 @@ func (k *kubeadm) ports() []int {
 		return []int{10250}
 	}
 	ports := []int{k.apiPort(), 10250, 10257, 10259}
-	if document.Get(ofKind(k.Cluster.Kubeadm.Config, clusterConfiguration), "etcd", "external") == nil {
+	if k.runsEtcd() {
 		ports = append(ports, 2379, 2380)
 	}
 	return ports

@@ -112,7 +112,7 @@ func (k *kubeadm) bypassProxy() {
 	cluster := ofKind(spec.Config, clusterConfiguration)
 	network := func(name string) string { return document.Text(cluster, "networking", name) }
 	k.BypassProxy(k.kubelet, distro.Networks{
-		Subnets: []string{cmp.Or(network("serviceSubnet"), "10.96.0.0/12"), network("podSubnet")},
+		Subnets: []string{cmp.Or(network("serviceSubnet"), defaultServiceSubnet), network("podSubnet")},
 		Domain:  network("dnsDomain"), Endpoint: cmp.Or(spec.Endpoint, document.Text(cluster, "controlPlaneEndpoint")),
 	})
 }

@@ -1,19 +1,14 @@
 # Ends the probe with the facts that provisioning needs.
 # The arguments are pairs: a declared file, and the note that says which URL it came from.
-. report.sh
+. report-system.sh
 
 if wanted provision; then
 	file written /var/lib/nodectl/flags
 	file installed-settings /var/lib/nodectl/installed-settings
 	section addresses; ip -o addr show scope global || :
 	if [ -e /proc/sys/kernel/arch ]; then line arch /proc/sys/kernel/arch; else section arch; uname -m; fi
-	if ! wanted installed; then
-		file os-release /usr/lib/os-release
-		file os-release /etc/os-release
-		file swaps /proc/swaps
-		section listening; grep -hs ' 0A ' /proc/net/tcp /proc/net/tcp6 || :
-		section routes; ip -o route show scope global || :
-	fi
+	if [ -d /sys/fs/cgroup/memory ] && [ ! -e /sys/fs/cgroup/cgroup.controllers ]; then say cgroup-v1 yes; fi
+	wanted installed || report_system
 	while [ $# -gt 0 ]; do
 		if [ -f "$1" ]; then
 			section "stat $1"; stat -L -c '%a %U %u %G %g' -- "$1"; sha256sum <"$1"

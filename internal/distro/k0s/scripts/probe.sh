@@ -1,5 +1,5 @@
 # The probe's part for k0s.
-. report.sh
+. report-system.sh
 . report-etcd.sh
 . report-runtime.sh
 . certificates.sh
@@ -40,9 +40,10 @@ if wanted provision; then
 	upstream "$k0s_data/kubelet.conf"
 	volumes_inside "${k0s_kubelet:-$k0s_data/kubelet}"
 	if [ -n "$k0s_program" ] && [ -e "$k0s_program" ]; then
-		installed
+		[ -e "$k0s_data/nodectl-unfinished" ] || installed
 		# The ELF header and build ID tell programs apart, a hundred times faster than starting one.
 		say k0s-program "$k0s_program"
 		section k0s-fingerprint; head -c 8192 "$k0s_program" | cksum
 	fi
+	if wanted k0s && ! wanted installed; then room "$k0s_data"; fi
 fi

@@ -4,7 +4,7 @@ PATH=$bin:$PATH
 kubeadm=kubeadm
 if [ -e "$bin/kubeadm.staged" ]; then kubeadm=$bin/kubeadm.staged; fi
 if [ -n "$config" ]; then
-	printf %s "$config" | "$kubeadm" config images list --config /dev/stdin
+	printf %s "$config" | as_node "$kubeadm" config images list --config /dev/stdin
 else
-	"$kubeadm" config images list --kubernetes-version "$version"
+	as_node "$kubeadm" config images list --kubernetes-version "$version"
 fi

@@ -24,7 +24,8 @@ began=$(date +%s%N)
 if [ "$verb" = init ]; then quietly kubeadm init phase preflight --config /run/nodectl/kubeadm.yaml ${ignored_check:+--ignore-preflight-errors "$ignored_check"}; fi
 # The note is in a place that any kubeadm reset clears, also one that is run by hand.
 put /var/lib/kubelet/nodectl-unfinished 600 "$verb"
-if [ "$verb" = init ]; then set -- --skip-token-print ${ignored_check:+--ignore-preflight-errors "$ignored_check"}; else set --; fi
+set -- ${ignored_check:+--ignore-preflight-errors "$ignored_check"}
+if [ "$verb" = init ]; then set -- "$@" --skip-token-print; fi
 # From 1.33, a controller's kubelet asks its own API server for its certificate. By the time that server is up,
 # the kubelet waits many seconds between its tries. A restart makes it ask at once, and leaves its pods running.
 hurry_kubelet() {

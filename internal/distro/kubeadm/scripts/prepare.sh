@@ -1,11 +1,12 @@
 # Prepares a host for kubeadm, and keeps what it already has.
 . journal.sh
 : "${bin?}" "${cni_archive?}" "${crictl_archive?}" "${env_file?}" "${needs_unit?}" "${needs_runtime?}" "${environment?}"
+: "${runtime_package?}" "${swap_off?}" "${ipv6?}" "${needs_bridge_filter?}"
+bridge_filter=/proc/sys/net/bridge/bridge-nf-call-iptables
 
 set -- # The packages to install.
-if [ -n "$needs_runtime" ] && ! command -v containerd >/dev/null; then
-	if command -v dnf >/dev/null && dnf -q list containerd.io >/dev/null 2>&1; then set -- containerd.io; else set -- containerd; fi
-fi
+[ -z "$runtime_package" ] || command -v containerd >/dev/null || set -- "$runtime_package"
+[ -e $bridge_filter ] || command -v modprobe >/dev/null || set -- "$@" kmod
 command -v iptables >/dev/null || set -- "$@" iptables
 command -v tar >/dev/null || set -- "$@" tar
 command -v conntrack >/dev/null || if command -v dnf >/dev/null; then set -- "$@" conntrack-tools; else set -- "$@" conntrack; fi
@@ -23,14 +24,29 @@ unpack "$crictl_archive" "$bin"
 put /etc/modules-load.d/nodectl.conf 644 'overlay
 br_netfilter
 '
-put /etc/sysctl.d/90-nodectl.conf 644 'net.ipv4.ip_forward = 1
--net.bridge.bridge-nf-call-iptables = 1
--net.bridge.bridge-nf-call-ip6tables = 1
+modprobe -qa overlay br_netfilter 2>/dev/null || : # Either may be built in.
+if [ -n "$needs_bridge_filter" ] && [ ! -e $bridge_filter ]; then
+	if command -v dnf >/dev/null; then packages "kernel-modules-extra-$(uname -r)"; fi
+	quietly modprobe br_netfilter
+	[ -e $bridge_filter ] || fail "br_netfilter is loaded, but $bridge_filter is missing"
+fi
+
+sysctls='net/ipv4/ip_forward = 1
+-net/bridge/bridge-nf-call-iptables = 1
+-net/bridge/bridge-nf-call-ip6tables = 1
 '
-# Either may be built in, and kubeadm's own checks report what is missing.
-modprobe -qa overlay br_netfilter 2>/dev/null || :
-for key in ipv4/ip_forward bridge/bridge-nf-call-iptables bridge/bridge-nf-call-ip6tables; do
-	if [ -e /proc/sys/net/$key ]; then echo 1 >/proc/sys/net/$key; fi
+if [ -n "$ipv6" ]; then
+	# Once it forwards, the kernel ignores router advertisements unless accept_ra is 2, and would lose its default route.
+	for device in $(ip -6 -o route show proto ra | sed -n 's/.* dev \([^ ]*\).*/\1/p' | sort -u); do
+		if [ "$(cat "/proc/sys/net/ipv6/conf/$device/accept_ra")" != 0 ]; then sysctls="${sysctls}net/ipv6/conf/$device/accept_ra = 2
+"; fi
+	done
+	sysctls="${sysctls}net/ipv6/conf/all/forwarding = 1
+"
+fi
+put /etc/sysctl.d/90-nodectl.conf 644 "$sysctls"
+printf %s "$sysctls" | while read -r key _ value; do
+	if [ -e "/proc/sys/${key#-}" ]; then echo "$value" >"/proc/sys/${key#-}"; fi
 done
 
 if [ -n "$needs_unit" ]; then
@@ -50,6 +66,14 @@ RestartSec=5
 
 [Install]
 WantedBy=multi-user.target
+"
+fi
+if [ -n "$swap_off" ]; then
+	put /etc/systemd/system/kubelet.service.d/nodectl-swap.conf 644 "[Unit]
+After=swap.target
+
+[Service]
+ExecStartPre=-/bin/sh -c \"grep -qs -e 'failSwapOn: false' -e fail-swap-on=false /var/lib/kubelet/config.yaml $env_file || swapoff -a\"
 "
 fi
 set_environment kubelet.service "$environment"

@@ -1,5 +1,5 @@
 # The probe's part for kubeadm.
-. report.sh
+. report-system.sh
 . report-etcd.sh
 . report-runtime.sh
 . certificates.sh
@@ -37,6 +37,13 @@ is_package_default() {
 }
 
 if wanted kubeadm; then
+	if [ -e /etc/os-release ]; then file os-release /etc/os-release; else file os-release /usr/lib/os-release; fi
+	if needs_install; then
+		room /var/lib/containerd /var/lib/kubelet /usr/local/bin "$etcd_dir"
+		if [ -d "$etcd_dir/lost+found" ] && [ "$(ls -A -- "$etcd_dir/")" = lost+found ]; then say etcd-new-disk yes; fi
+	else
+		installed
+	fi
 	upstream /etc/kubernetes/kubelet.conf
 	kubelet_certificate kubeadm-kubelet-certificate /etc/kubernetes/kubelet.conf /var/lib/kubelet/pki/kubelet-client-current.pem
 	volumes_inside /var/lib/kubelet

@@ -20,6 +20,7 @@ quietly kubeadm reset --force --skip-phases remove-etcd-member --kubeconfig /run
 erase /etc/kubernetes/tmp
 forget_service
 edit "$@"
+remove /etc/systemd/system/kubelet.service.d/nodectl-swap.conf
 set_environment kubelet.service ''
 set_environment containerd.service ''
 systemctl daemon-reload
