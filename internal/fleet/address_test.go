@@ -119,3 +119,14 @@ func TestControlPlaneGetsTheChosenAddress(t *testing.T) {
 	// Workers outside the private network may reach this controller at its first address.
 	require.NotContains(t, planFor(t, k0s, nil, bare("privateAddress: 192.0.2.1", "eth0 198.51.100.1/24", lan1)).install(t)["config"], " address:")
 }
+
+func TestMemberDoesNotMoveToAnotherNodesAddress(t *testing.T) {
+	nodes := []*corev1.Node{readyNode("h1", "192.0.2.1"), readyNode("h2", "10.0.3.15")}
+	mover := bare("privateAddress: 10.0.3.15", nat, lan1).joined("--node-ip=192.0.2.1").with("apiserver\n")
+	planFor(t, kubeadmSpec("v1.34.3"), nodes, mover, bare("", nat).joined("")).requireRefusal(t, "its address, 10.0.3.15, is also that of node h2")
+}
+
+func TestPrivateAddressServesTheControlPlaneBesideAKubeletFlag(t *testing.T) {
+	m := bare("privateAddress: 192.0.2.1, installFlags: [--node-ip=198.51.100.1]", lan1, "eth2 198.51.100.1/24").with(noRoutes).installable()
+	require.Contains(t, planFor(t, kubeadmSpec("v1.34.3"), nil, m).install(t)["config"], "advertiseAddress: 192.0.2.1\n")
+}

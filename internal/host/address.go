@@ -251,10 +251,10 @@ func (s *Snapshot) ClusterAddress() string {
 	return ""
 }
 
-// NodeAddress returns the address at which other hosts will reach a new host, or nothing if that isn't known.
+// NodeAddress returns the address that a new controller will advertise, or nothing if that isn't known.
 func (s *Snapshot) NodeAddress() string {
-	if chosen := s.Chosen().Addresses; len(chosen) > 0 {
-		return chosen[0].String()
+	if usual := s.Facts.Network.Usual; usual.IsValid() {
+		return cmp.Or(s.ClusterAddress(), usual.String())
 	}
 	return s.ClusterAddress()
 }

@@ -46,7 +46,7 @@ type Network struct {
 	Families []Family
 	// Named are the addresses that the file gives the host.
 	Named []netip.Addr
-	// Flag holds the addresses that the user has given the kubelet itself. They win over Named.
+	// Flag holds the addresses that the user has given the kubelet itself. Named then serves only the control plane.
 	Flag []netip.Addr
 	// Usual is the IPv4 address that the distribution takes if it is given none. Routed is the IPv6 address on the default route.
 	Usual, Routed netip.Addr
@@ -167,17 +167,33 @@ func (b *addressBook) choose(host *config.Host) (choice Choice, err error) {
 		choice.FirstUnfit = b.unfit(host, first) || FamilyOf(first) != families[0]
 	}
 	if choice.Addresses = network.Flag; len(network.Flag) > 0 {
-		choice.Pinned = choice.FirstUnfit || b.unfit(host, network.Usual)
+		choice.Pinned = len(network.Named) == 0 && (choice.FirstUnfit || b.unfit(host, network.Usual))
 	} else {
 		choice.Addresses, err = b.complete(host, families)
 		choice.Pinned = choice.FirstUnfit || len(network.Named) > 0 || !slices.Equal(choice.Addresses, []netip.Addr{network.Usual})
 	}
 	for _, address := range choice.Addresses {
 		if rival := b.rival(host, address); rival != "" {
-			return choice, fmt.Errorf("its address, %s, is also that of %s: put the hosts on a network that they share, and name that in `privateInterface` or `privateAddress`", address, rival)
+			return choice, repeatedAddress(address, rival)
 		}
 	}
 	return choice, err
+}
+
+func repeatedAddress(address netip.Addr, rival string) error {
+	return fmt.Errorf("its address, %s, is also that of %s: put the hosts on a network that they share, and name that in `privateInterface` or `privateAddress`", address, rival)
+}
+
+// checkMovedAddresses refuses to restart a member with a new address that another Ready Node has.
+func (b *builder) checkMovedAddresses() {
+	for _, host := range b.Hosts.Where(func(h *Host) bool { return h.isMember() && h.Node != nil && h.starts() }) {
+		for _, address := range host.Facts.Network.Named {
+			nodes := b.index.byAddress[address.String()]
+			if rivals := filter(nodes, Ready); len(rivals) > 0 && !slices.Contains(nodes, host.Node) {
+				b.refuseHost(host, repeatedAddress(address, NodeSubject(rivals[0].Name)))
+			}
+		}
+	}
 }
 
 // complete returns the addresses that the file names, and one for each of the cluster's families that they leave out.

@@ -27,6 +27,7 @@ func (b *builder) preflight() {
 			b.refuseHost(host, err)
 		}
 	}
+	b.checkMovedAddresses()
 	b.checkControlPlaneLeads()
 }
 
