@@ -24,8 +24,8 @@ func (r *run) awaitAPI(ctx context.Context) error {
 // awaitReturn waits until a host that was disrupted does all its work again.
 // --no-wait doesn't skip it, since the next host is disrupted as soon as it returns.
 func (r *run) awaitReturn(ctx context.Context, h *plan.Host) error {
-	// A plain restart has seen each part healthy already. The kubelet's own probes would take ten seconds more.
-	plain := plan.Has[plan.Restart](h) && !plan.Has[plan.Upgrade](h) && !h.Facts.Down
+	// A plain restart or a renewal has seen each part healthy already. The kubelet's own probes would take ten seconds more.
+	plain := (plan.Has[plan.Restart](h) || plan.Has[plan.Renew](h)) && !plan.Has[plan.Upgrade](h) && !h.Facts.Down
 	if host := r.host(h); h.Role.IsController() && h.Facts.Controller && !plain {
 		if err := r.poll(ctx, func() error { return r.showing(h, "its control plane", host.Settled(ctx)) }); err != nil {
 			return fmt.Errorf("%w\n%s", err, host.Log(ctx))
@@ -47,7 +47,7 @@ func (r *run) awaitReady(ctx context.Context, h *plan.Host) error {
 		switch {
 		case r.hosts[h].bootID != "" && node.Status.NodeInfo.BootID != r.hosts[h].bootID:
 			return errNoHeartbeat
-		case plan.Has[plan.Upgrade](h) && running != wanted:
+		case plan.Has[plan.Upgrade](h) && !r.hosts[h].undone && running != wanted:
 			return fmt.Errorf("it still reports %s", running)
 		case ready.Status == corev1.ConditionTrue:
 			return nil

@@ -43,6 +43,7 @@ type Host interface {
 	EditFlags(context.Context, []plan.Change) error
 
 	Stage(context.Context, distro.Job) error
+	CheckUpgrade(context.Context, distro.Job) error
 	Prepare(context.Context) error
 	Install(context.Context, distro.Job) (time.Time, error)
 	Restart(context.Context, distro.Job) (time.Time, error)

@@ -53,6 +53,8 @@ type progress struct {
 	started time.Time
 	// bootID is set once the host has rebooted.
 	bootID string
+	// undone is set once a restart or upgrade of the host has been undone.
+	undone bool
 	// serves is set while the host is a controller in the cluster.
 	serves bool
 }

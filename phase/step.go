@@ -73,6 +73,8 @@ func (r *run) act(ctx context.Context, h *plan.Host, step plan.Step) error {
 		return r.admit(ctx, h, task.Planner)
 	case plan.AwaitReady:
 		return r.awaitReady(ctx, h)
+	case plan.CheckUpgrade:
+		return r.host(h).CheckUpgrade(ctx, distro.Job{Version: h.Version, First: task.First})
 	case plan.Upgrade:
 		return r.restart(ctx, h, distro.Job{Version: h.Version, First: task.First})
 	case plan.Restart:

@@ -17,11 +17,14 @@ func (r *run) undo(ctx context.Context, h *plan.Host, cause error) error {
 		return cause
 	}
 	if err == nil {
-		r.hosts[h].started = stopped
+		r.hosts[h].started, r.hosts[h].undone = stopped, true
 		err = r.awaitReturn(ctx, h)
 	}
 	if err == nil {
 		err = r.host(h).FinishRestart(ctx)
+	}
+	if err == nil {
+		err = r.uncordon(ctx, h)
 	}
 	if err != nil {
 		return fmt.Errorf("%w\nit didn't come back with its old settings either: %w", cause, err)

@@ -34,6 +34,7 @@ func workflow() []phase {
 		steps(plan.Initialise, oneByOne, endRun),
 		steps(plan.DeleteOldNodes, oneByOne, endRun),
 		steps(plan.RejoinControllers, oneByOne, endRun),
+		steps(plan.CheckUpgrades, together, goOn),
 		steps(plan.BeginMaintenance, oneByOne, endRun),
 		steps(plan.RollControllers, oneByOne, endRun),
 		steps(plan.StoreSettings, oneByOne, endRun),

@@ -30,6 +30,8 @@ type world struct {
 	members  []plan.EtcdMember
 	// tokens counts the join tokens that are not revoked.
 	tokens int
+	// checksUpgrades gives the distribution checks of its own for an upgrade.
+	checksUpgrades bool
 
 	history
 
@@ -186,6 +188,7 @@ func (w *world) facts(host *config.Host) *plan.Facts {
 		WipesFirst: m.state == plan.HalfInitialised || m.state == plan.HalfJoined, Down: m.down || m.restarting,
 	}
 	facts.Data, facts.Preparation.Runtime = w.dataFacts(name), true
+	facts.ChecksUpgrades = w.checksUpgrades
 	if m.state == plan.Member {
 		if facts.ClusterID = "ours"; m.controller != host.Role.IsController() {
 			facts.Block(plan.BlocksApply, errors.New("wrong role"))

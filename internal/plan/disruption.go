@@ -19,7 +19,7 @@ type Upgrade struct {
 
 func (u Upgrade) spec(h *Host) Spec {
 	spec := h.disruption("upgrade", line(Update, "upgrade %s -> %s", h.Running(), h.Version).asking("upgrades %s"), func(s Setting) bool { return !s.AfterUpgrade })
-	spec.Endangers = "upgrade"
+	spec.Endangers, spec.Undoable = "upgrade", h.isController()
 	if spec.Drain = u.drain; u.First {
 		spec.Lines = append(spec.Lines, line("", "go first, and upgrade the cluster's shared parts"))
 	}
@@ -123,6 +123,7 @@ func (b *builder) planDisruption(host *Host) {
 		first := host.isController() && !b.controllers.Any(func(h *Host) bool { return Has[Upgrade](h) || h.isMember() && h.Running() == host.Version })
 		b.planStage(host)
 		host.hook(phase, "upgrade.before", host.Hooks.Upgrade.Before)
+		host.planUpgradeCheck(phase, first)
 		host.add(phase, Upgrade{first, b.drain(host)})
 		// An upgrade gives the host the stored settings, which may be older than those it had.
 		if len(b.snapshot.Stored.Settings) > 0 || slices.ContainsFunc(host.Facts.Settings, func(s Setting) bool { return s.AfterUpgrade }) {

@@ -56,6 +56,8 @@ type Facts struct {
 	// ControlPlaneVersion is the version of the oldest control-plane part, such as v1.34.3.
 	// It is set only if the control plane can be at another version than the kubelet.
 	ControlPlaneVersion string
+	// ChecksUpgrades is set if the distribution has checks of its own for an upgrade.
+	ChecksUpgrades bool
 
 	// Flags are the labels and taints that the kubelet would register with.
 	Flags map[config.Key]string

@@ -18,6 +18,7 @@ const (
 	Initialise
 	DeleteOldNodes
 	RejoinControllers
+	CheckUpgrades
 	BeginMaintenance
 	RollControllers
 	StoreSettings
@@ -48,6 +49,7 @@ func (p Phase) String() string {
 		StageHosts:                 "stage",
 		HooksBefore:                "before hooks",
 		PrepareHosts:               "prepare",
+		CheckUpgrades:              "check upgrade",
 		StopControllers:            "stop controllers",
 		Initialise:                 "initialise",
 		BeginMaintenance:           "begin maintenance",

@@ -123,16 +123,22 @@ func (r *reconfiguration) render(ctx context.Context, p part, pod *corev1.Pod, p
 
 // phaseConfig returns the config with which `kubeadm init phase` describes this controller, at the version that it runs.
 func (r *reconfiguration) phaseConfig(settings config.Document) string {
-	shared := documentOf(settings, clusterConfiguration)
-	if version := r.Facts.ControlPlaneVersion; version != "" {
+	return document.Render(r.phaseDocuments(settings, r.Facts.ControlPlaneVersion, "patches"))
+}
+
+// phaseDocuments returns this controller's InitConfiguration and ClusterConfiguration. The version and the patches' directory may be empty.
+func (k *kubeadm) phaseDocuments(settings config.Document, version, patchesDir string) (node, shared config.Document) {
+	shared = documentOf(settings, clusterConfiguration)
+	if version != "" {
 		shared["kubernetesVersion"] = version
 	}
-	address, portText, _ := net.SplitHostPort(r.ownAPI()) // kubeadm refuses what is left of a malformed one.
+	address, portText, _ := net.SplitHostPort(k.ownAPI()) // kubeadm refuses what is left of a malformed one.
 	port, _ := strconv.Atoi(portText)
-	return document.Render(config.Document{
+	node = config.Document{
 		"apiVersion": shared["apiVersion"], "kind": initConfiguration,
 		"localAPIEndpoint": config.Document{"advertiseAddress": address, "bindPort": port},
-		"nodeRegistration": config.Document{"name": strings.ToLower(r.Facts.NodeName), "criSocket": r.criSocket()},
-		"patches":          config.Document{"directory": "patches"},
-	}, shared)
+		"nodeRegistration": config.Document{"name": strings.ToLower(k.Facts.NodeName), "criSocket": k.criSocket()},
+	}
+	document.PutDefault(node, patchesDir, "patches", "directory")
+	return node, shared
 }

@@ -132,6 +132,7 @@ func (k *kubeadm) inspect() {
 	facts.ClusterID = plan.ClusterID([]byte(r["kubeadm-ca"]))
 	facts.Controller = r.Has("apiserver") || r.Has("kubeadm-keys") || r.Has("kubeadm-etcd") || facts.State == plan.HalfInitialised
 	facts.ControlPlaneVersion = oldestTag(r["control-plane-images"])
+	facts.ChecksUpgrades = true
 	if facts.State != plan.Member {
 		facts.NodeName = cmp.Or(k.declared().Value(distro.HostnameOverride), facts.NodeName)
 		facts.WipesFirst = facts.State != plan.Empty

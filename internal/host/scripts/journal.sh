@@ -8,7 +8,7 @@ waiting_units=/var/lib/nodectl/waiting-units
 scratch=/run/nodectl/scratch
 
 # begin_restart [upgrade]: from here on, put, edit, remove and set_environment save the old file, and a failure undoes it all.
-# An upgrade can't be undone, and no earlier file may come back after it.
+# The word is for an upgrade that can't be undone. No earlier file may come back after it.
 begin_restart() {
 	rm -rf $scratch
 	mkdir -m 700 $scratch
@@ -23,6 +23,12 @@ open_journal() {
 	install -d -m 700 $journal
 	touch $journal/paths $journal/commands
 	journaling=yes
+}
+
+# close_journal: from here on, nothing is undone.
+close_journal() {
+	rm -rf $journal
+	journaling=''
 }
 
 # end_restart TIME: ends a restart that worked, and prints the time.
@@ -76,9 +82,11 @@ stop_unit() {
 	systemctl daemon-reload
 }
 
+undo_is_pending() { [ -s $journal/paths ]; }
+
 # undo: puts the saved files back, and restarts what had them. It writes the time of that restart into the note.
 undo() {
-	[ -s $journal/paths ] || return 0
+	undo_is_pending || return 0
 	journaling='' number=0
 	while IFS= read -r saved_path; do
 		saved=$journal/$((number += 1))

@@ -24,7 +24,8 @@ with_api_server() {
 	for part; do [ "$part" = kube-apiserver ] || echo "$part"; done
 }
 
-# stop_part PART: lets a part finish its requests. The API server would also wait for every watch to end, so it gets only a moment once it stops listening.
+# stop_part PART: lets a part finish its requests. The API server would also wait for every watch to end, which
+# takes until it is killed. So it gets only a moment once it stops listening.
 stop_part() {
 	pid=$(part_pid "$1")
 	[ -n "$pid" ] || return 0
@@ -55,20 +56,23 @@ await_parts() {
 	for part in $(with_api_server "$@"); do [ "$part" = etcd ] || await_part "$part"; done
 }
 
-# await_part PART: fails with the part's log once it has stopped twice. The kubelet starts it the second time at once.
+# await_part PART: fails with the part's log once it has stopped twice, or hasn't started in start_timeout seconds.
+# The kubelet starts it the second time at once.
 await_part() {
 	began=$(date +%s) absent=0 first_log=
-	until pid=$(part_pid "$1") && [ -n "$pid" ] && part_is_healthy "$1"; do
+	until part_works "$1"; do
 		if [ -n "$pid" ]; then absent=0; else absent=$((absent + 1)); fi
 		# The kubelet soon deletes the log of the first start.
 		log=$(new_logs "$1" | tail -n 1) waited=$(($(date +%s) - began))
 		first_log=${first_log:-$log}
-		if [ "$log" = "$first_log" ] && [ $waited -lt 30 ]; then absent=0; fi
+		if [ "$log" = "$first_log" ] && [ $waited -lt "${start_timeout:-30}" ]; then absent=0; fi
 		[ $absent -lt 8 ] || fail_with_part_log "$1" "$1 doesn't stay up"
 		[ $waited -lt 240 ] || fail_with_part_log "$1" "$1 didn't become healthy in time"
 		sleep 0.2
 	done
 }
+
+part_works() { pid=$(part_pid "$1") && [ -n "$pid" ] && part_is_healthy "$1"; }
 
 # part_pid PART: prints the process of a part's static pod. Other pods may run the same program, but their UIDs have dashes.
 part_pid() {

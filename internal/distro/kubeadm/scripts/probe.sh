@@ -49,7 +49,8 @@ if wanted kubeadm; then
 	volumes_inside /var/lib/kubelet
 	if [ -e $manifests/kube-apiserver.yaml ] || [ -e $pki/sa.key ]; then
 		section control-plane-images
-		grep -hs '^ *image:' $manifests/kube-apiserver.yaml $manifests/kube-controller-manager.yaml $manifests/kube-scheduler.yaml || :
+		# An unfinished upgrade leaves a note with the old image.
+		grep -hs '^ *image:' $manifests/kube-apiserver.yaml $manifests/kube-controller-manager.yaml $manifests/kube-scheduler.yaml /var/lib/kubelet/nodectl-upgrading || :
 	fi
 	if [ -e $pki/etcd/peer.key ]; then
 		report_etcd $pki/etcd/ca.crt $pki/etcd/healthcheck-client

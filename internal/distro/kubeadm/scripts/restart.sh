@@ -1,13 +1,26 @@
 # Upgrades the host, if given a verb, and restarts the kubelet. Prints the time at which the old one was gone.
+# With a phase config, this script replaces the control plane, and kubeadm does the rest of the upgrade.
 . parts.sh
 . reconfigure.sh
-: "${bin?}" "${verb?}" "${version?}" "${config?}" "${kubeconfig?}" "${new_environment?}" "${environment?}" "${parts?}"
+. upgrade.sh
+: "${verb?}" "${version?}" "${config?}" "${new_environment?}" "${environment?}" "${parts?}"
 PATH=$bin:$PATH
-begin_restart "$verb"
+
+apply_environment() {
+	[ -n "$new_environment" ] || return 0
+	set_environment kubelet.service "$environment"
+	set_environment containerd.service "$environment"
+	if systemctl -q is-active containerd.service; then restart_unit containerd.service; fi
+}
+
+if [ -n "$phase_config" ]; then begin_restart; else begin_restart "$verb"; fi
 set_servers
 make_certificates
 edit "$@"
-
+if [ -n "$phase_config" ]; then
+	apply_environment
+	replace_control_plane
+fi
 if [ -n "$verb" ]; then
 	activate "$bin/kubeadm"
 	put $scratch/kubeadm.yaml 600 "$config"
@@ -16,11 +29,8 @@ if [ -n "$verb" ]; then
 	activate "$bin/kubectl"
 	activate "$bin/kubelet"
 fi
-if [ -n "$new_environment" ]; then
-	set_environment kubelet.service "$environment"
-	set_environment containerd.service "$environment"
-	if systemctl -q is-active containerd.service; then restart_unit containerd.service; fi
-fi
+[ -n "$phase_config" ] || apply_environment
 # shellcheck disable=SC2086 # It is a list.
 restart_kubelet $parts
+[ -z "$verb" ] || rm -f $upgrade_note
 end_restart "$stopped"
