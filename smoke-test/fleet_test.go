@@ -65,16 +65,11 @@ func (f *fleet) requiredStep(name string, scenario func()) {
 
 func newKubeadmFleet(t *testing.T, version string, endpoint bool) *fleet {
 	f := &fleet{site: newSite(t), kind: bed.Bare, version: version, roles: map[*bed.Host]string{}, fields: map[*bed.Host][]string{}}
-	// By default kubeadm spends minutes waiting for the kubelet to notice, stop and probe each part of the control plane.
 	f.distro = `  kubeadm:
     version: %s
     binaries: ` + bed.ReleaseURL + `/%%v/bin/linux/%%p
     cniPlugins: ` + bed.CNIPluginsURL + `
     config:
-      - {kind: KubeletConfiguration, fileCheckFrequency: 1s}
-      - {kind: InitConfiguration, patches: {directory: /etc/patches}}
-      - {kind: JoinConfiguration, patches: {directory: /etc/patches}}
-      - {kind: UpgradeConfiguration, apply: {patches: {directory: /etc/patches}}, node: {patches: {directory: /etc/patches}}}
       - {kind: ClusterConfiguration, networking: {podSubnet: 10.244.0.0/16}}
 `
 	if endpoint {
@@ -162,12 +157,6 @@ func (f *fleet) filesFor(h *bed.Host) string {
 	var files []map[string]string
 	for _, file := range h.Files() {
 		files = append(files, map[string]string{"dst": file.Path, "data": file.Content})
-	}
-	for _, part := range words("etcd kube-apiserver kube-controller-manager kube-scheduler") {
-		files = append(files, map[string]string{
-			"dst":  "/etc/patches/" + part + ".yaml",
-			"data": "spec: {terminationGracePeriodSeconds: 3, containers: [{name: " + part + ", startupProbe: {initialDelaySeconds: 0, periodSeconds: 1, failureThreshold: 240}}]}",
-		})
 	}
 	text, err := json.Marshal(files)
 	require.NoError(f.t, err)

@@ -4,7 +4,6 @@ package smoke
 
 import (
 	"os"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -28,8 +27,9 @@ func (f *fleet) saveWithFiles(files string) {
 func TestKubeadmHostsKeepWhatIsNotNodectls(t *testing.T) {
 	takeTurn(t)
 	f := newKubeadmFleet(t, bed.PreviousVersion, true)
-	f.distro = regexp.MustCompile(`.*kind: (Join|Upgrade)Configuration.*\n`).ReplaceAllString(f.distro, "")
+	f.distro = strings.Replace(f.distro, "    config:\n", "    config:\n      - {kind: InitConfiguration, patches: {directory: /etc/patches}}\n", 1)
 	controller := f.grow("controller")[0]
+	require.NoError(t, controller.WriteFile(t.Context(), bed.File{Path: "/etc/patches/kube-apiserver.yaml", Content: "spec: {terminationGracePeriodSeconds: 3}"}))
 	f.bed.Balance(controller)
 	t.Cleanup(func() { f.bed.Balance() })
 	f.ok("apply")

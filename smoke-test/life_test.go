@@ -44,9 +44,6 @@ func (f *fleet) life(next string, built func()) {
 		endpoint, err := f.bed.BalanceApart(append(slices.Clone(controllers), spare)...)
 		require.NoError(f.t, err)
 		f.distro += "    endpoint: " + endpoint + "\n"
-		// An API server that has only its own etcd adds a minute to each controller's upgrade.
-		f.distro = strings.Replace(f.distro, "kind: ClusterConfiguration,", `kind: ClusterConfiguration, apiServer: {extraArgs: [
-          {name: etcd-servers, value: "https://`+strings.Join(addresses(controllers...), ":2379,https://")+`:2379"}]},`, 1)
 	}
 
 	f.requiredStep("bare hosts become a cluster", func() {
@@ -169,7 +166,10 @@ func (f *fleet) upgrade(next string, workers []*bed.Host) {
 	f.save()
 	require.Contains(f.t, f.fails(words("apply"), "upgrades 5 hosts").stdout, "upgrade "+current+" -> "+next)
 
-	stop := f.guard(needed)
+	watches := []func(){f.guard(needed)}
+	if f.kind == bed.Bare {
+		watches = append(watches, f.watchAPI(f.hosts[:3]), f.watchAddons(f.hosts[:3], next))
+	}
 	killed := f.start("", "apply", "--yes", "--debug")
 	killed.await("roll workers: host")
 	eventually(f.t, "a worker is cordoned", func() bool {
@@ -194,12 +194,17 @@ func (f *fleet) upgrade(next string, workers []*bed.Host) {
 	require.False(f.t, api.node(last.Name).Spec.Unschedulable)
 
 	f.agreeing().runbook("A drain is stuck", "database", "held")
-	stop()
+	for _, stop := range watches {
+		stop()
+	}
 	f.requireWhole()
 	kubernetes, _, _ := strings.Cut(next, "+")
 	for _, h := range f.hosts {
 		if f.kind == bed.K0s {
 			require.Equal(f.t, next, f.sh(h, "/proc/$(pgrep -xo k0s)/exe version"))
+		}
+		if f.kind == bed.Bare && f.roles[h] != "worker" {
+			f.requireKubeadmsManifests(h)
 		}
 		if f.hasNode(h) {
 			node := api.node(h.Name)

@@ -65,12 +65,17 @@ func runSuite(m *testing.M) error {
 }
 
 // takeTurn waits until no other test is using the CPU.
-func takeTurn(t *testing.T) {
+func takeTurn(t *testing.T) { takeSharedTurn(t) }
+
+// takeSharedTurn is takeTurn for a test that calls share once it mostly waits, so that the next can run beside it.
+func takeSharedTurn(t *testing.T) (share func()) {
 	t.Parallel()
 	queued := time.Now()
 	suite.turn.Lock()
-	t.Cleanup(suite.turn.Unlock)
+	share = sync.OnceFunc(suite.turn.Unlock)
+	t.Cleanup(share)
 	logStart(t, time.Since(queued))
+	return share
 }
 
 // logStart writes the line from which summary.awk shows progress and corrects the test's time.

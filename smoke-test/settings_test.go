@@ -260,14 +260,21 @@ func TestSettingsOfAHandBuiltCluster(t *testing.T) {
 func TestSettingsWithAnUpgrade(t *testing.T) {
 	takeTurn(t)
 	f := newKubeadmFleet(t, bed.PreviousVersion, false)
+	const (
+		patched = "{kind: InitConfiguration, patches: {directory: /etc/patches}}"
+		label   = `{dst: /etc/patches/kube-scheduler.yaml, data: "metadata: {labels: {patched: at-install}}"}`
+	)
 	h := f.grow("single")[0]
 	f.requiredStep("patches are applied at the install", func() {
+		f.options = "  defaults: {files: [" + label + "]}\n"
+		f.configure("", "", patched)
 		f.ok("apply")
+		require.Contains(f.t, f.sh(h, "cat /etc/kubernetes/manifests/kube-scheduler.yaml"), "patched: at-install")
 		f.requireQuietRun(h)
 	})
 	f.step("a new patch restarts its part alone", func() {
 		others := f.pids("kube-apiserver", h)
-		f.options = `  defaults: {files: [{dst: /etc/patches/kube-scheduler1+json.yaml, data: "[{op: add, path: /spec/containers/0/command/-, value: --v=1}]"}, ` +
+		f.options = `  defaults: {files: [` + label + `, {dst: /etc/patches/kube-scheduler1+json.yaml, data: "[{op: add, path: /spec/containers/0/command/-, value: --v=1}]"}, ` +
 			`{dst: /etc/patches/kubeletconfiguration.yaml, data: "podsPerCore: 90"}]}` + "\n"
 		f.save()
 		f.ok("apply", "--yes")
@@ -278,10 +285,7 @@ func TestSettingsWithAnUpgrade(t *testing.T) {
 	})
 	f.step("one run upgrades and applies settings", func() {
 		f.version = bed.DefaultVersion
-		f.distro = strings.NewReplacer(
-			"kind: ClusterConfiguration,", "kind: ClusterConfiguration, apiServer: {extraArgs: [{name: event-ttl, value: 2h}]},",
-			"kind: KubeletConfiguration,", "kind: KubeletConfiguration, maxPods: 50,").Replace(f.distro)
-		f.save()
+		f.configure("", "apiServer: {extraArgs: [{name: event-ttl, value: 2h}]}", patched, "{kind: KubeletConfiguration, maxPods: 50}")
 		f.ok("apply", "--yes")
 		f.settled()
 		require.Contains(f.t, f.commandLines("kube-apiserver", h)[0], "--event-ttl=2h")
