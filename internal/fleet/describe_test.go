@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/nodectl/nodectl/config"
 	"github.com/nodectl/nodectl/config/loader"
@@ -113,4 +115,18 @@ func TestKubespraysClusterIsNotDescribed(t *testing.T) {
 	f := answering(&config.Cluster{}, nil)
 	f.Choose("kubeadm", "v1.34.3")
 	require.ErrorContains(t, f.Describe(t.Context(), api, &config.Description{}, "v1.34.3", false), "nodectl import INVENTORY")
+}
+
+func TestK0sControllersWithoutEtcdAreFoundByTheirLeases(t *testing.T) {
+	reply := strings.Replace(fixture(t, "k0s-controller"), "  storage:\n", "  storage:\n    type: kine\n", 1)
+	reply = strings.Replace(reply, "BOUNDARY k0s-etcd\n", "BOUNDARY unused\n", 1)
+	h, _ := observe(t, "spec: {k0s: {}, hosts: [{role: controller, ssh: {address: a}}]}", reply)
+	lease := func(name string, age time.Duration) string {
+		return fmt.Sprintf(`{"metadata": {"name": %q}, "spec": {"renewTime": %q}}`, name, h.facts().Clock.Add(-age).Format(metav1.RFC3339Micro))
+	}
+	leases := []string{lease("worker", 0), lease("k0s-ctrl-b", time.Minute), lease("k0s-ctrl-removed", 48*time.Hour)}
+	api := objects{"/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases": `{"items": [` + strings.Join(leases, ",") + "]}"}
+	controllers, err := h.fleet.NodelessControllers(t.Context(), api, h.Host)
+	require.NoError(t, err)
+	require.Equal(t, []plan.EtcdMember{{Name: "b"}}, controllers)
 }
