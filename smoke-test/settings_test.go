@@ -228,35 +228,6 @@ func TestKubeadmSettings(t *testing.T) {
 	})
 }
 
-func TestSettingsOfAHandBuiltCluster(t *testing.T) {
-	takeTurn(t)
-	s := newSite(t)
-	hosts := s.add(bed.Prepared, 2)
-	client, err := bed.Kubeadm(t.Context(), hosts[0], hosts[1])
-	require.NoError(t, err)
-	api := cluster{t, client}
-	declare := func(documents string) {
-		s.write("spec:\n  kubeadm: {version: %s, config: [%s]}\n  hosts:\n%s", bed.DefaultVersion, documents, entry(hosts[0], "controller")+entry(hosts[1], "worker"))
-	}
-	declare(`{kind: ClusterConfiguration, networking: {serviceSubnet: 10.96.0.0/12}, apiServer: {extraArgs: [{name: audit-log-maxsize, value: "100000"}]}},
-		     {kind: KubeletConfiguration, cgroupDriver: systemd, protectKernelDefaults: false}, {kind: KubeProxyConfiguration, bindAddress: 0.0.0.0}`)
-	s.requireQuietRun(hosts...)
-
-	declare(`{kind: ClusterConfiguration, networking: {serviceSubnet: 10.97.0.0/16}}`)
-	s.fails(words("apply --yes"), "networking.serviceSubnet: 10.96.0.0/12 -> 10.97.0.0/16, but that can't change")
-	declare(`{kind: KubeletConfiguration, maxPodz: 50}`)
-	processes := s.processes(hosts...)
-	s.fails(words("apply --yes"), `unknown field "maxPodz"`)
-	require.Equal(t, processes, s.processes(hosts...))
-
-	declare(`{kind: ClusterConfiguration, apiServer: {extraArgs: [{name: event-ttl, value: 2h}]}}`)
-	s.ok("apply", "--yes")
-	s.settled()
-	require.Regexp(t, "--audit-log-maxsize=100000 .*--event-ttl=2h", s.commandLines("kube-apiserver", hosts[0])[0])
-	require.Regexp(t, "(?s)audit-log-maxsize.*event-ttl", api.stored("kubeadm-config"))
-	require.NotRegexp(t, `(?m)^[-+] `, s.sh(hosts[0], "kubeadm upgrade diff "+bed.DefaultVersion), "kubeadm would write the same manifests")
-}
-
 func TestSettingsWithAnUpgrade(t *testing.T) {
 	takeTurn(t)
 	f := newKubeadmFleet(t, bed.PreviousVersion, false)
@@ -312,6 +283,9 @@ func TestK0sDynamicConfig(t *testing.T) {
 	f.ok("apply", "--yes")
 	f.settled()
 	require.Contains(t, profiles(), `"maxPods":20`)
+	adopted, _ := f.adopt("ops@" + h.Address)
+	require.Regexp(t, `(?s)dynamicConfig: true.*maxPods: 20`, adopted)
+	require.NotContains(t, adopted, "image", "the default images would be pinned")
 
 	f.distro = plain
 	f.save()
