@@ -46,7 +46,7 @@ func apply(ctx context.Context, in *invocation) error {
 		return err
 	}
 	if in.flags.String("kubeconfig-out") != "" {
-		kubeconfig, err := in.connection.Kubeconfig(in.flags.String("kubeconfig-api-address"), in.flags.String("kubeconfig-cluster"), in.flags.String("kubeconfig-user"))
+		kubeconfig, err := in.connection.Kubeconfig(ctx, in.flags.String("kubeconfig-api-address"), in.flags.String("kubeconfig-cluster"), in.flags.String("kubeconfig-user"))
 		if err != nil {
 			return err
 		}

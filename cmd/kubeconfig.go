@@ -32,7 +32,7 @@ func kubeconfig(ctx context.Context, in *invocation) error {
 	if _, err := in.connect(ctx, cluster, in.options(cluster)); err != nil {
 		return err
 	}
-	text, err := in.connection.Kubeconfig(in.flags.String("address"), in.flags.String("cluster"), in.flags.String("user"))
+	text, err := in.connection.Kubeconfig(ctx, in.flags.String("address"), in.flags.String("cluster"), in.flags.String("user"))
 	if err != nil {
 		return err
 	}

@@ -78,8 +78,13 @@ type Document = map[string]any
 type Kubeadm struct {
 	// Version is always of the form v1.34.3.
 	Version string
-	// Endpoint is host:port, or empty.
+	// Endpoint is host:port, or empty. The loader fills it in for a virtual IP and for the local balancer.
 	Endpoint string
+	// EndpointImplied is set where the file asks for the local balancer only by having several controllers.
+	EndpointImplied bool
+	// LocalBalancer is nil unless the file sets it.
+	LocalBalancer *bool
+	VirtualIP     string
 	// Config holds kubeadm's own documents, each with a kind.
 	Config []Document
 	// Binaries is the source of the directory with kubeadm, kubelet and kubectl.

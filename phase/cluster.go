@@ -39,6 +39,7 @@ type Host interface {
 	Hook(ctx context.Context, point string, commands []string) (output string, err error)
 	Upload(context.Context, plan.Upload) error
 	LoadImages(context.Context) error
+	SetEndpoint(context.Context, plan.SetEndpoint) error
 	Flags() map[config.Key]string
 	EditFlags(context.Context, []plan.Change) error
 

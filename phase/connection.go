@@ -1,7 +1,6 @@
 package phase
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -148,18 +147,4 @@ func (c *Connection) connectThrough(route *route) error {
 
 func (c *Connection) use(client *kube.Client, why string) {
 	c.Client, c.Why, c.manifests = client, why, sync.OnceValues(client.Manifests)
-}
-
-// Kubeconfig returns admin credentials for users. Empty arguments are filled in from the cluster and the file.
-func (c *Connection) Kubeconfig(server, cluster, user string) ([]byte, error) {
-	for _, host := range c.cluster.Hosts {
-		if route := c.routes.find(host); route != nil {
-			admin, err := kube.ParseAdmin(route.api.Kubeconfig)
-			if err != nil {
-				return nil, err
-			}
-			return admin.Kubeconfig(cmp.Or(server, route.api.Public), cmp.Or(cluster, c.cluster.Name, "cluster"), cmp.Or(user, c.cluster.User, "admin"))
-		}
-	}
-	return nil, errors.New("no controller in the file gave the cluster's credentials")
 }

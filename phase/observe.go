@@ -55,6 +55,7 @@ func (c *Connection) Observe(ctx context.Context) (snapshot plan.Snapshot, err e
 			snapshot.Stored = c.fleet.CompareSettings(ctx, c.Client)
 		}
 	}
+	c.fleet.InspectEndpoint()
 	if c.options.Manifests && err == nil {
 		err = c.observeManifests(ctx, &snapshot)
 	}

@@ -19,6 +19,7 @@ func (c *Connection) observeData(ctx context.Context) (snapshot plan.Snapshot, e
 	snapshot.Etcd = c.Etcd(ctx, snapshot.AnsweringEtcd(c.cluster))
 	if restores {
 		c.fleet.InspectNewHosts(ctx, nil)
+		c.fleet.InspectEndpoint()
 		if snapshot.Version, err = c.fleet.Version(ctx); err == nil {
 			err = c.observeManifests(ctx, &snapshot)
 		}

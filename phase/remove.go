@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/nodectl/nodectl/internal/plan"
 )
@@ -15,8 +16,12 @@ func (r *run) clear(ctx context.Context, h *plan.Host, task plan.Clear) error {
 	return r.host(h).Wipe(ctx)
 }
 
+// requireJoined allows a new host only the steps that come after the removals.
 func (r *run) requireJoined(hosts plan.Hosts) error {
-	if missing := hosts.Where(func(h *plan.Host) bool { return !r.hosts[h].done() }); len(missing) > 0 {
+	unfinished := func(h *plan.Host) bool {
+		return slices.ContainsFunc(r.hosts[h].remaining, func(s plan.Step) bool { return !s.Routine && s.Phase < plan.RemoveWorkers })
+	}
+	if missing := hosts.Where(unfinished); len(missing) > 0 {
 		return fmt.Errorf("it was not removed, because %s didn't join", missing)
 	}
 	return nil

@@ -59,6 +59,8 @@ func (r *run) act(ctx context.Context, h *plan.Host, step plan.Step) error {
 		return r.host(h).Upload(ctx, task)
 	case plan.LoadImages:
 		return r.host(h).LoadImages(ctx)
+	case plan.SetEndpoint:
+		return r.host(h).SetEndpoint(ctx, task)
 	case plan.Stage:
 		return r.host(h).Stage(ctx, distro.Job{Version: h.Version})
 	case plan.Prepare:

@@ -30,6 +30,7 @@ func workflow() []phase {
 		steps(plan.StageHosts, together, goOn),
 		steps(plan.HooksBefore, together, goOn),
 		steps(plan.PrepareHosts, together, goOn),
+		steps(plan.SetUpEndpoint, together, goOn),
 		steps(plan.StopControllers, together, endRun),
 		steps(plan.Initialise, oneByOne, endRun),
 		steps(plan.DeleteOldNodes, oneByOne, endRun),
@@ -53,6 +54,7 @@ func workflow() []phase {
 		steps(plan.RemoveControllers, oneByOne, endRun),
 		steps(plan.WipeWorkers, together, endRun),
 		steps(plan.WipeControllers, together, goOn),
+		steps(plan.CleanUpEndpoint, together, goOn),
 		{"verify", (*run).verify},
 		steps(plan.HooksAfter, together, goOn),
 	}

@@ -43,6 +43,10 @@ func (h simHost) Upload(ctx context.Context, _ plan.Upload) error {
 
 func (h simHost) LoadImages(ctx context.Context) error { return h.do(ctx, "images", func() {}, nil) }
 
+func (h simHost) SetEndpoint(ctx context.Context, _ plan.SetEndpoint) error {
+	return h.do(ctx, "endpoint", func() {}, nil)
+}
+
 func (h simHost) Flags() map[config.Key]string { return maps.Clone(h.machine().flags) }
 
 func (h simHost) EditFlags(ctx context.Context, changes []plan.Change) error {

@@ -70,8 +70,8 @@ func (d *decoder) checkTopology(c *config.Cluster, pos config.Position) {
 	if c.Provisions() && !roleUnknown && !slices.ContainsFunc(controllers, func(h *config.Host) bool { return h.Reachable() }) {
 		d.errorf(pos, "the cluster needs a controller that has a transport and isn't reset; give a host the role controller, controller+worker or single")
 	}
-	if c.Kubeadm != nil && c.Kubeadm.Endpoint == "" && len(controllers) > 1 {
-		d.errorf(pos, "%d controllers need spec.kubeadm.endpoint: a load balancer or DNS name in front of them, as host:port", len(controllers))
+	if c.Kubeadm != nil {
+		d.chooseEndpoint(c, pos, len(controllers))
 	}
 }
 

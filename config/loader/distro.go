@@ -59,7 +59,11 @@ func kubeadmShape() shape[*config.Kubeadm] {
 	version := scalar(matching(`\$|^v?\d+\.\d+\.\d+$`), checkKubeadmVersion)
 	fields := object("spec.kubeadm",
 		set("version", "The Kubernetes version, such as v1.34.3. The oldest is 1.30.", version, func(k *config.Kubeadm) *string { return &k.Version }).mandatory(),
-		set("endpoint", "The API's stable host:port. Several controllers need it.", checked(checkEndpoint), func(k *config.Kubeadm) *string { return &k.Endpoint }),
+		set("endpoint", "The API's stable host:port, such as your own load balancer.", checked(checkEndpoint), func(k *config.Kubeadm) *string { return &k.Endpoint }),
+		set("localBalancer", "Give each host a balancer of its own for the API. Several controllers with no endpoint or virtualIP get that anyway.",
+			convert(boolean(), func(_ *decoder, _ config.Position, on bool) *bool { return &on }), func(k *config.Kubeadm) **bool { return &k.LocalBalancer }),
+		set("virtualIP", "A free address on the controllers' network, which a healthy controller holds. It is the default endpoint.",
+			checked(checkVirtualIP), func(k *config.Kubeadm) *string { return &k.VirtualIP }),
 		set("config", "kubeadm's own documents, each with a kind, merged over the generated ones.", list(document), func(k *config.Kubeadm) *[]config.Document { return &k.Config }),
 		set("binaries", "The URL or local path of the directory with kubeadm, kubelet and kubectl. %v is the version and %p the architecture.",
 			urlOrPath(), func(k *config.Kubeadm) *string { return &k.Binaries }),

@@ -162,7 +162,7 @@ func badValues() []badFile {
 		{inSpec("k0s: , hosts: [{role: single, ssh: {address: a}}, {hostname: b}]"), "cluster of one host"},
 		{inSpec("k0s: , hosts: [{role: controller, ssh: {address: a}, labels: [a=b]}]"), "has no Node"},
 		{inSpec("k0s: , hosts: [{role: controller, ssh: {address: a}}, {hostname: b, environment: {A: b}}]"), "needs a connection to the host"},
-		{inSpec("kubeadm: {version: v1.34.3}, defaults: {role: controller}, hosts: [{ssh: {address: a}}, {ssh: {address: b}}]"), "need spec.kubeadm.endpoint"},
+		{inSpec("kubeadm: {version: v1.34.3, localBalancer: false}, defaults: {role: controller}, hosts: [{ssh: {address: a}}, {ssh: {address: b}}]"), "need spec.kubeadm.endpoint"},
 	}
 }
 

@@ -22,6 +22,8 @@ type API struct {
 	Direct string
 	// Public is the URL for users: the cluster's endpoint if it has one, else this controller.
 	Public string
+	// ServerName is the name to check in the certificate at Public, if that lacks the address.
+	ServerName string
 }
 
 // APIOf reads the API's addresses from a controller's admin kubeconfig. It returns false if that names no server.

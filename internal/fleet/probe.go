@@ -9,6 +9,7 @@ import (
 
 	"github.com/nodectl/nodectl/internal/argv"
 	"github.com/nodectl/nodectl/internal/distro"
+	"github.com/nodectl/nodectl/internal/endpoint"
 	"github.com/nodectl/nodectl/internal/host"
 	"github.com/nodectl/nodectl/internal/plan"
 	"github.com/nodectl/nodectl/internal/remote"
@@ -39,7 +40,7 @@ func (h *Host) probe(ctx context.Context, probed func(*Host)) (*state, error) {
 	for _, distribution := range h.fleet.distributions {
 		parts = append(parts, distribution.Probe(h.host))
 	}
-	snapshot, err := h.host.Probe(ctx, append(parts, remote.Command{Script: host.Script(scripts, "probe")}))
+	snapshot, err := h.host.Probe(ctx, append(parts, endpoint.Probe(h.host), remote.Command{Script: host.Script(scripts, "probe")}))
 	if err != nil {
 		return nil, err
 	}

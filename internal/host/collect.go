@@ -17,7 +17,7 @@ func ControlPlaneParts() []string {
 
 // Collect returns the host's versions, settings and latest logs by file name, in one session.
 func (s *Snapshot) Collect(ctx context.Context, layout Layout) (map[string]string, error) {
-	vars := Vars{"units": "kubelet.service containerd.service " + layout.Unit, "parts": "", "lines": reportedLines}
+	vars := Vars{"units": "kubelet.service containerd.service nodectl-haproxy.service nodectl-keepalived.service " + layout.Unit, "parts": "", "lines": reportedLines}
 	if s.Facts.Controller {
 		vars["parts"] = strings.Join(ControlPlaneParts(), " ")
 	}

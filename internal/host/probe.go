@@ -45,6 +45,7 @@ func (h *Host) Probe(ctx context.Context, parts []remote.Command) (*Snapshot, er
 	if err != nil {
 		return nil, err
 	}
+	report.dropVirtualIPs()
 	h.rememberGeneration(report["generation"])
 	s := &Snapshot{Host: h, Report: report, Facts: &plan.Facts{MachineID: report["machine-id"], NodeName: report["hostname"], InstallNote: report["install-keys"]}}
 	switch {

@@ -26,7 +26,7 @@ const starterVersion = "v1.34.3"
 type starter struct {
 	SchemaComment, APIVersion, Version string
 	K0s, Examples                      bool
-	Endpoint                           string
+	SeveralControllers                 bool
 	Hosts                              []starterHost
 }
 
@@ -65,9 +65,7 @@ func Starter(targets []string, k0s bool, controllers int) ([]byte, error) {
 		}
 		s.Hosts = append(s.Hosts, starterHost{ssh, role})
 	}
-	if controllers > 1 {
-		s.Endpoint = net.JoinHostPort(s.Hosts[0].Address, "6443")
-	}
+	s.SeveralControllers = controllers > 1
 	return s.render()
 }
 

@@ -51,7 +51,8 @@ func TestStarterTargets(t *testing.T) {
 		{User: "ops", Address: "2001:db8::1", Port: 2222}, {Address: "2001:db8::"}, {Address: "::1"},
 		{User: "me@corp", Address: "host.example", Port: 22}, {User: "svc$", Address: "null"},
 	}, got)
-	require.Equal(t, "[2001:db8::1]:6443", c.Kubeadm.Endpoint)
+	require.Equal(t, config.LocalEndpoint, c.Kubeadm.Endpoint)
+	require.False(t, c.Kubeadm.EndpointImplied)
 }
 
 func TestStarterRefuses(t *testing.T) {

@@ -73,7 +73,9 @@ func InCluster() (*Client, error) {
 
 // Admin is a cluster's own administrator credentials.
 type Admin struct {
-	Server        string
+	Server string
+	// ServerName, if set, is the name that a kubeconfig checks in the server's certificate.
+	ServerName    string
 	ca, cert, key []byte
 }
 
@@ -87,7 +89,7 @@ func ParseAdmin(kubeconfig []byte) (Admin, error) {
 	if current := file.Contexts[file.CurrentContext]; current != nil {
 		cluster, user := file.Clusters[current.Cluster], file.AuthInfos[current.AuthInfo]
 		if cluster != nil && user != nil && len(cluster.CertificateAuthorityData) > 0 && len(user.ClientKeyData) > 0 {
-			return Admin{cluster.Server, cluster.CertificateAuthorityData, user.ClientCertificateData, user.ClientKeyData}, nil
+			return Admin{cluster.Server, "", cluster.CertificateAuthorityData, user.ClientCertificateData, user.ClientKeyData}, nil
 		}
 	}
 	return Admin{}, errors.New("its admin kubeconfig holds no client certificate: pass --kubeconfig")
@@ -96,7 +98,7 @@ func ParseAdmin(kubeconfig []byte) (Admin, error) {
 // Kubeconfig writes the credentials as a kubeconfig for the given server.
 func (a Admin) Kubeconfig(server, cluster, user string) ([]byte, error) {
 	return clientcmd.Write(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{cluster: {Server: server, CertificateAuthorityData: a.ca}},
+		Clusters:       map[string]*clientcmdapi.Cluster{cluster: {Server: server, TLSServerName: a.ServerName, CertificateAuthorityData: a.ca}},
 		AuthInfos:      map[string]*clientcmdapi.AuthInfo{user: {ClientCertificateData: a.cert, ClientKeyData: a.key}},
 		Contexts:       map[string]*clientcmdapi.Context{cluster: {Cluster: cluster, AuthInfo: user}},
 		CurrentContext: cluster,

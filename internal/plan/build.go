@@ -88,6 +88,7 @@ func (b *builder) planApply() bool {
 		b.planEach(b.Hosts.Where(func(h *Host) bool { return h.Reset }), b.planRemoval)
 		b.checkRemovals()
 		b.planStore()
+		b.planEndpoint()
 	}
 	b.planEach(b.Hosts, b.planMaintenanceEnd)
 	b.preflight()

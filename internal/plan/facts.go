@@ -77,6 +77,7 @@ type Facts struct {
 	// Units are the systemd units, other than those of Kubernetes, that must restart for those files.
 	Units    []string
 	Images   Images
+	Endpoint EndpointFacts
 	Blockers []Blocker
 
 	Certificates Certificates

@@ -14,6 +14,7 @@ const (
 	StageHosts
 	HooksBefore
 	PrepareHosts
+	SetUpEndpoint
 	StopControllers
 	Initialise
 	DeleteOldNodes
@@ -34,6 +35,7 @@ const (
 	RemoveControllers
 	WipeWorkers
 	WipeControllers
+	CleanUpEndpoint
 	HooksAfter
 )
 
@@ -50,6 +52,7 @@ func (p Phase) String() string {
 		HooksBefore:                "before hooks",
 		PrepareHosts:               "prepare",
 		CheckUpgrades:              "check upgrade",
+		SetUpEndpoint:              "set up endpoint",
 		StopControllers:            "stop controllers",
 		Initialise:                 "initialise",
 		BeginMaintenance:           "begin maintenance",
@@ -69,6 +72,7 @@ func (p Phase) String() string {
 		RemoveControllers:          "remove controllers",
 		WipeWorkers:                "wipe workers",
 		WipeControllers:            "wipe controllers",
+		CleanUpEndpoint:            "clean up endpoint",
 		HooksAfter:                 "after hooks",
 	}[p]
 }

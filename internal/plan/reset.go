@@ -42,6 +42,7 @@ func (b *builder) planReset() {
 		b.planEach(b.Hosts, b.planWipe)
 		b.checkClusterEnds()
 	}
+	b.planEndpoint()
 	// Half a teardown can't be told from a broken cluster afterwards.
 	b.Refused = b.Refused || len(b.Failures) > 0
 }

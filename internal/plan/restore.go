@@ -30,6 +30,7 @@ func (b *builder) planRestore() {
 	if !b.Force {
 		b.planSnapshot()
 	}
+	b.planEndpoint()
 	b.preflight()
 	b.planManifests()
 	for _, host := range b.Hosts {

@@ -20,10 +20,15 @@ func (b *Bed) Balance(controllers ...*Host) {
 
 // BalanceApart returns another endpoint, for a cluster that runs beside the one that Endpoint leads to.
 func (b *Bed) BalanceApart(controllers ...*Host) (endpoint string, err error) {
+	return b.serveOnFreePort(func(l net.Listener) { b.balance(l, ":6443", func() []*Host { return controllers }) })
+}
+
+// serveOnFreePort listens on the gateway until the bed closes, and returns the address.
+func (b *Bed) serveOnFreePort(accept func(net.Listener)) (address string, err error) {
 	listening := make(chan string, 1)
 	if err := b.serve(":0", func(l net.Listener) {
 		listening <- l.Addr().String()
-		b.balance(l, ":6443", func() []*Host { return controllers })
+		accept(l)
 	}); err != nil {
 		return "", err
 	}

@@ -22,12 +22,6 @@ func (b *Bed) ServeHTTPS(handler http.Handler) (address, ca string, err error) {
 		return "", "", err
 	}
 	server := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute, TLSConfig: &tls.Config{Certificates: []tls.Certificate{pair}}}
-	listening := make(chan string, 1)
-	if err := b.serve(":0", func(l net.Listener) {
-		listening <- l.Addr().String()
-		_ = server.ServeTLS(l, "", "") // It ends with l.
-	}); err != nil {
-		return "", "", err
-	}
-	return <-listening, string(chain), nil
+	address, err = b.serveOnFreePort(func(l net.Listener) { _ = server.ServeTLS(l, "", "") }) // It ends with l.
+	return address, string(chain), err
 }

@@ -2,11 +2,18 @@ package kubeadm
 
 import (
 	"cmp"
+	"fmt"
 	"net"
 	"net/url"
+	"slices"
+	"strconv"
 	"strings"
 
+	"github.com/nodectl/nodectl/config"
+	"github.com/nodectl/nodectl/internal/distro"
+	"github.com/nodectl/nodectl/internal/distro/document"
 	"github.com/nodectl/nodectl/internal/host"
+	"github.com/nodectl/nodectl/internal/plan"
 )
 
 const (
@@ -57,4 +64,50 @@ func (k *kubeadm) ownAPI() string {
 	flags := flagsOf(pod)
 	return cmp.Or(pod.Annotations["kubeadm.kubernetes.io/kube-apiserver.advertise-address.endpoint"],
 		net.JoinHostPort(flags.Value("--advertise-address"), cmp.Or(flags.Value("--secure-port"), "6443")))
+}
+
+// apiServer returns the address and port of a controller's API server, as it is or as it will be installed.
+// The address is empty where the host's own is yet to be chosen.
+func (k *kubeadm) apiServer() string {
+	if k.Facts.State == plan.Member || !k.Role.IsController() {
+		return k.ownAPI()
+	}
+	docs := k.Cluster.Kubeadm.Config
+	local, _ := document.Get(ofKind(docs, initConfiguration), "localAPIEndpoint").(config.Document)
+	if k.Host.Host != k.firstController() {
+		local, _ = document.Get(ofKind(docs, joinConfiguration), "controlPlane", "localAPIEndpoint").(config.Document)
+	}
+	address := document.Text(local, "advertiseAddress")
+	if net.ParseIP(address).IsUnspecified() {
+		address = ""
+	}
+	return net.JoinHostPort(address, strconv.Itoa(document.Number(local, 6443, "bindPort")))
+}
+
+// firstController returns the controller that starts a new cluster.
+func (k *kubeadm) firstController() *config.Host {
+	at := slices.IndexFunc(k.Cluster.Hosts, func(h *config.Host) bool { return h.Role.IsController() && h.Reachable() && !h.Reset })
+	return k.Cluster.Hosts[at] // The loader has checked that there is one.
+}
+
+// fromOutside gives users this controller in place of a local balancer, which serves only its own host.
+// The certificate of a controller that joined later may lack the address that SSH uses.
+func (k *kubeadm) fromOutside(api distro.API) distro.API {
+	if api.Public != "https://"+config.LocalEndpoint {
+		return api
+	}
+	api.Public = "https://" + api.Direct
+	address, _, _ := net.SplitHostPort(api.Direct) // It was made from these parts.
+	if certificate, _, err := namesIn(k.Report[certificateSections+" pki/apiserver.crt"]); err != nil || certificate.VerifyHostname(address) != nil {
+		api.ServerName = "kubernetes"
+	}
+	return api
+}
+
+// keepEndpoint refuses to move a cluster away from its endpoint only because the file doesn't name it.
+func (s *storage) keepEndpoint() {
+	have := document.Text(s.document(clusterConfiguration), "controlPlaneEndpoint")
+	if s.cluster.Kubeadm.EndpointImplied && have != "" && have != config.LocalEndpoint {
+		s.Refused = append(s.Refused, fmt.Errorf("the cluster's endpoint is %s, and the file names none: set `endpoint` to keep it, or `localBalancer: true` to move away from it", have))
+	}
 }

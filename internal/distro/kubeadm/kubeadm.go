@@ -93,6 +93,7 @@ func (k *kubeadm) InspectProvisioning(ctx context.Context) error {
 	}
 	k.checkWipe()
 	k.inspectCgroups()
+	k.Facts.Endpoint.API = k.apiServer()
 	k.CheckOwnFiles(distro.KubeletUnit, containerdUnit)
 	flagsFile := k.defaultEnvFile()
 	if file, err := k.extraArgsFile(); err == nil {
@@ -115,7 +116,7 @@ func (k *kubeadm) API() (distro.API, bool) {
 	if spec := k.Cluster.Kubeadm; spec != nil && spec.Endpoint == "" && k.Report.Has("kubeadm-digest") && api.Public == "https://"+api.Local {
 		api.Public = "https://" + api.Direct
 	}
-	return api, found
+	return k.fromOutside(api), found
 }
 
 // command returns one of this package's scripts, with the variables that they all take.

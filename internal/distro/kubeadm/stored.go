@@ -55,6 +55,7 @@ func (Distribution) CompareStored(ctx context.Context, api distro.Objects, contr
 	if s.objects[distro.RecordPath] == nil {
 		s.Written = document.Union(s.Written, provenFields(controllers, docs))
 	}
+	s.keepEndpoint()
 	s.compare(settingsOf(docs...), declaredSettings(s.cluster.Kubeadm))
 	s.compareEndpoint(place{infoMap, "kubeconfig"}, "the server in cluster-info")
 	s.compareEndpoint(place{proxyMap, "kubeconfig.conf"}, "kube-proxy's server")
