@@ -5,6 +5,7 @@ import (
 
 	"github.com/nodectl/nodectl/config"
 	"github.com/nodectl/nodectl/internal/distro"
+	"github.com/nodectl/nodectl/internal/endpoint"
 	"github.com/nodectl/nodectl/internal/plan"
 )
 
@@ -40,6 +41,7 @@ func (f *Fleet) Describe(ctx context.Context, api distro.Objects, into *config.D
 	for _, entry := range into.Hosts {
 		if h := f.Host(&entry.Host); h != nil && entry.Reachable() {
 			snapshot := h.latest.Load().Snapshot
+			endpoint.Inspect(snapshot)
 			d.Members = append(d.Members, distro.Member{Snapshot: snapshot, Entry: entry})
 			if snapshot.Facts.FlagsErr == nil {
 				entry.Install = snapshot.Facts.Flags

@@ -1,6 +1,10 @@
 package fleet
 
 import (
+	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/x509"
+	"encoding/pem"
 	"fmt"
 	"strings"
 	"testing"
@@ -129,4 +133,30 @@ func TestK0sControllersWithoutEtcdAreFoundByTheirLeases(t *testing.T) {
 	controllers, err := h.fleet.NodelessControllers(t.Context(), api, h.Host)
 	require.NoError(t, err)
 	require.Equal(t, []plan.EtcdMember{{Name: "b"}}, controllers)
+}
+
+func TestDescribeAnEndpointThatNodectlSetUp(t *testing.T) {
+	const virtual = `{"virtualIPs": ["192.0.2.100"], "servers": ["192.0.2.1:6443"], "own": "192.0.2.1:6443"}`
+	for _, c := range []struct{ endpoint, services, want string }{
+		{config.LocalEndpoint, `{"balancer": true, "servers": ["192.0.2.1:6443"]}`, "localBalancer: true"},
+		{"192.0.2.100:6443", virtual, `virtualIP: "192.0.2.100"`},
+		{"api.example.com:6443", virtual, `endpoint: api.example.com:6443 virtualIP: "192.0.2.100"`},
+		{"192.0.2.100:6443", "", `endpoint: "192.0.2.100:6443"`},
+	} {
+		api := kubeadmObjects()
+		api[systemMaps+"kubeadm-config"] = configMap("ClusterConfiguration", storedCluster+"controlPlaneEndpoint: "+c.endpoint)
+		name, _, _ := strings.Cut(c.endpoint, ":")
+		reply := withSections(kubeadmReply("", "", ""), "clock\n0", "apiserver\n"+apiServerPod, "kubelet-config\n"+storedKubelet,
+			"endpoint\n"+c.services, "kubeadm-certificate pki/apiserver.crt\n"+certificateFor(t, name))
+		require.Contains(t, adopted(t, "kubeadm", "v1.34.3", api, reply), "version: v1.34.3 "+c.want+" config:")
+	}
+}
+
+func certificateFor(t *testing.T, name string) string {
+	public, private, err := ed25519.GenerateKey(nil)
+	require.NoError(t, err)
+	template := &x509.Certificate{DNSNames: []string{name}, NotAfter: time.Now().AddDate(1, 0, 0)}
+	der, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
+	require.NoError(t, err)
+	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}))
 }

@@ -172,9 +172,11 @@ type distribution struct {
 }
 
 type kubeadmSettings struct {
-	Version  string     `yaml:"version"`
-	Endpoint text       `yaml:"endpoint,omitempty"`
-	Config   []settings `yaml:"config,omitempty"`
+	Version       string     `yaml:"version"`
+	Endpoint      text       `yaml:"endpoint,omitempty"`
+	VirtualIP     text       `yaml:"virtualIP,omitempty"`
+	LocalBalancer *bool      `yaml:"localBalancer,omitempty"`
+	Config        []settings `yaml:"config,omitempty"`
 }
 
 type k0sSettings struct {
@@ -185,7 +187,7 @@ type k0sSettings struct {
 
 func distributionOf(d *config.Description) (out distribution) {
 	if k := d.Kubeadm; k != nil {
-		out.Kubeadm = &kubeadmSettings{Version: k.Version, Endpoint: text(k.Endpoint)}
+		out.Kubeadm = &kubeadmSettings{Version: k.Version, Endpoint: text(k.Endpoint), VirtualIP: text(k.VirtualIP), LocalBalancer: k.LocalBalancer}
 		for _, doc := range k.Config {
 			out.Kubeadm.Config = append(out.Kubeadm.Config, settings{doc})
 		}

@@ -54,6 +54,7 @@ func (Distribution) Describe(ctx context.Context, api distro.Objects, d *distro.
 		survey.compareKubelet(m)
 		survey.compareControlPlane(ctx, m)
 	}
+	survey.describeEndpoint()
 	survey.describeSettings()
 	survey.describeNodeDocuments(socket)
 	return nil
@@ -198,6 +199,22 @@ func (k *kubeadm) handEdits(ctx context.Context, p part, stored config.Document)
 		edits = append(edits, "fields outside the command")
 	}
 	return strings.Join(edits, ", "), nil
+}
+
+// describeEndpoint names the local balancer or the virtual IP that nodectl has set up, in place of the endpoint that follows from it.
+func (s *survey) describeEndpoint() {
+	spec := s.Kubeadm
+	name, port, _ := net.SplitHostPort(spec.Endpoint) // One of nodectl's has a port.
+	switch held := s.Members[0].Facts.Endpoint.Services.VirtualIPs; {
+	case spec.Endpoint == config.LocalEndpoint:
+		spec.Endpoint, spec.LocalBalancer = "", new(true)
+	case slices.Contains(held, name):
+		if spec.VirtualIP = name; port == "6443" {
+			spec.Endpoint = ""
+		}
+	case len(held) > 0:
+		spec.VirtualIP = held[0]
+	}
 }
 
 // describeSettings declares the stored settings that aren't defaults, that all hosts have, and that aren't secret.
