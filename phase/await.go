@@ -27,7 +27,11 @@ func (r *run) awaitReturn(ctx context.Context, h *plan.Host) error {
 	// A plain restart or a renewal has seen each part healthy already. The kubelet's own probes would take ten seconds more.
 	plain := (plan.Has[plan.Restart](h) || plan.Has[plan.Renew](h)) && !plan.Has[plan.Upgrade](h) && !h.Facts.Down
 	if host := r.host(h); h.Role.IsController() && h.Facts.Controller && !plain {
-		if err := r.poll(ctx, func() error { return r.showing(h, "its control plane", host.Settled(ctx)) }); err != nil {
+		back := host.Settled
+		if r.hosts[h].bootID != "" {
+			back = host.Serves
+		}
+		if err := r.poll(ctx, func() error { return r.showing(h, "its control plane", back(ctx)) }); err != nil {
 			return fmt.Errorf("%w\n%s", err, host.Log(ctx))
 		}
 	}

@@ -59,6 +59,7 @@ type Host interface {
 	Patch(ctx context.Context, command string) (output string, err error)
 	Reboot(context.Context, plan.Reboot) (started bool, err error)
 	AwaitBoot(ctx context.Context, from string) (bootID string, err error)
+	Serves(context.Context) error
 	CloseRound(context.Context) error
 
 	NewJoinToken(ctx context.Context, asController bool) (*distro.JoinToken, error)

@@ -81,6 +81,8 @@ func (h simHost) AwaitBoot(ctx context.Context, from string) (id string, err err
 	return id, err
 }
 
+func (h simHost) Serves(ctx context.Context) error { return h.Settled(ctx) }
+
 func (h simHost) CloseRound(ctx context.Context) error {
 	return h.do(ctx, "close", func() { h.machine().boot.note.Open = false }, nil)
 }
