@@ -80,6 +80,7 @@ func (f *fleet) life(next string, built func()) {
 		f.step("approve", func() { f.approve(workers[0]) })
 		f.step("hook output", func() { f.hookOutput(workers[0]) })
 	}
+	f.step("operations", f.operate)
 	f.requiredStep("a controller is replaced", func() {
 		leaving := controllers[2]
 		f.set(leaving, "reset: true")
@@ -213,7 +214,8 @@ func (f *fleet) upgrade(next string, workers []*bed.Host) {
 			require.Contains(f.t, strings.Join(f.kubeletArgs(h), " "), "example.com/pool=metal")
 		}
 	}
-	require.NoError(f.t, api.AppsV1().Deployments("default").Delete(f.t.Context(), "web", meta.DeleteOptions{}))
+	api.deleteWeb()
+	api.patch(cordoned, `{"spec":{"unschedulable":null}}`)
 }
 
 // guard fails the test if etcd loses its quorum or the web pods fall under their budget, until it is stopped.

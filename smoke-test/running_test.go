@@ -65,6 +65,7 @@ func TestRunningKubeadmCluster(t *testing.T) {
 	r.run("locks", running.locks)
 	r.run("forwarding forbidden", running.forwardingForbidden)
 	r.run("evictions", running.evictions)
+	r.run("reboot", running.reboot)
 	r.run("failures", running.failures)
 }
 
