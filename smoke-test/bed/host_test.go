@@ -47,7 +47,9 @@ func ssh(t *testing.T, c *Client, target, command string) string {
 // freezeAProcess does what runc does while it updates a container on cgroup v1.
 func freezeAProcess(t *testing.T, h *Host) {
 	sh(t, h, `cd /sys/fs/cgroup/freezer 2>/dev/null || exit 0
-		mkdir frozen; sleep 1d >/dev/null 2>&1 & echo $! >frozen/cgroup.procs; echo FROZEN >frozen/freezer.state`)
+		sleep 1d >/dev/null 2>&1 &
+		until grep -qx sleep /proc/$!/comm; do :; done # Until then it may hold this script's output open.
+		mkdir frozen; echo $! >frozen/cgroup.procs; echo FROZEN >frozen/freezer.state`)
 }
 
 func TestHostLifecycle(t *testing.T) {
