@@ -99,14 +99,6 @@ func (f *fleet) publishK0s(binary string) (version string) {
 // grow boots a host for each role, and adds it to the file.
 func (f *fleet) grow(roles ...string) []*bed.Host { return f.growWith(f.kind, roles...) }
 
-// growNewer is grow with the newest Debian that the fleet's distribution can use in the bed.
-func (f *fleet) growNewer(roles ...string) []*bed.Host {
-	if f.kind == bed.Bare {
-		return f.growWith(bed.Debian13, roles...)
-	}
-	return f.grow(roles...)
-}
-
 func (f *fleet) growWith(kind bed.Kind, roles ...string) []*bed.Host {
 	hosts := f.add(kind, len(roles))
 	for i, h := range hosts {

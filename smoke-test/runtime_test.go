@@ -53,11 +53,11 @@ func newPrivateFleet(f *fleet, tokens bool) *privateFleet {
 	return p
 }
 
-// grow boots hosts that trust the origin, and that show their log if the test fails. Workers run the newer Debian.
+// grow boots hosts that trust the origin, and that show their log if the test fails. Workers run Debian 13.
 func (p *privateFleet) grow(controller string, workers ...string) []*bed.Host {
 	hosts, t := p.fleet.grow(controller), p.t
 	for _, role := range workers {
-		hosts = append(hosts, p.growNewer(role)...)
+		hosts = append(hosts, p.growWith(bed.Debian13, role)...)
 	}
 	for _, h := range hosts {
 		p.put(h, "/etc/ssl/certs/origin.pem", p.originCA)
