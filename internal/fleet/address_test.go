@@ -130,3 +130,29 @@ func TestPrivateAddressServesTheControlPlaneBesideAKubeletFlag(t *testing.T) {
 	m := bare("privateAddress: 192.0.2.1, installFlags: [--node-ip=198.51.100.1]", lan1, "eth2 198.51.100.1/24").with(noRoutes).installable()
 	require.Contains(t, planFor(t, kubeadmSpec("v1.34.3"), nil, m).install(t)["config"], "advertiseAddress: 192.0.2.1\n")
 }
+
+func TestFlannelMustUseTheSharedNetwork(t *testing.T) {
+	const refusal = "add --iface=eth1 to the arguments of flanneld"
+	for name, c := range map[string]struct {
+		container, fields string
+		addresses         []string
+		refusal           string
+	}{
+		"NAT has the default route":    {addresses: []string{nat, lan2}, refusal: refusal},
+		"one interface":                {addresses: []string{lan2}},
+		"a default route of its own":   {addresses: []string{"eth0 198.51.100.2/24", lan2}},
+		"an argument names the device": {addresses: []string{nat, lan2}, container: "args: [--iface=eth1]"},
+		"a variable names it":          {addresses: []string{nat, lan2}, container: "env: [{name: FLANNELD_IFACE, value: eth1}]"},
+		"an annotation names it":       {addresses: []string{nat, lan2}, fields: "annotations: {apply: [flannel.alpha.coreos.com/node-public-ip=192.0.2.2]}"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			first, second := bare("", lan1), bare(c.fields, c.addresses...)
+			if c.addresses[0] == nat {
+				first = bare("", lan1, nat)
+			}
+			second.after = "\n---\n{apiVersion: apps/v1, kind: DaemonSet, metadata: {name: flannel}, spec: {template: {spec: {containers: " +
+				"[{command: [/opt/bin/flanneld], " + c.container + "}]}}}}"
+			planFor(t, kubeadmSpec("v1.34.3"), nil, first, second).requireRefusal(t, c.refusal)
+		})
+	}
+}

@@ -62,6 +62,8 @@ type Choice struct {
 	Pinned bool
 	// FirstUnfit is set if the cluster can't reach the host at its first address.
 	FirstUnfit bool
+	// OtherDevice is the interface of its IPv4 address, if the cluster can't reach the host at the one on the default route.
+	OtherDevice string
 }
 
 // JoinAddresses returns addresses as the kubelet's flag takes them.
@@ -175,6 +177,11 @@ func (b *addressBook) choose(host *config.Host) (choice Choice, err error) {
 	for _, address := range choice.Addresses {
 		if rival := b.rival(host, address); rival != "" {
 			return choice, repeatedAddress(address, rival)
+		}
+	}
+	for _, own := range network.Own {
+		if own.Addr().Is4() && own.Addr() != network.Usual && slices.Contains(choice.Addresses, own.Addr()) && b.unfit(host, network.Usual) {
+			choice.OtherDevice = own.Device
 		}
 	}
 	return choice, err

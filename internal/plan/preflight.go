@@ -28,6 +28,7 @@ func (b *builder) preflight() {
 		}
 	}
 	b.checkMovedAddresses()
+	b.checkFlannel()
 	b.checkControlPlaneLeads()
 }
 
