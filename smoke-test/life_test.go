@@ -171,6 +171,9 @@ func (f *fleet) upgrade(next string, workers []*bed.Host) {
 	if f.kind == bed.Bare {
 		watches = append(watches, f.watchAPI(f.hosts[:3]), f.watchAddons(f.hosts[:3], next))
 	}
+	if f.kind == bed.Bare {
+		f.rollBackEtcdOn(f.hosts[1])
+	}
 	killed := f.start("", "apply", "--yes", "--debug")
 	killed.await("roll workers: host")
 	eventually(f.t, "a worker is cordoned", func() bool {

@@ -256,9 +256,15 @@ func TestSettingsWithAnUpgrade(t *testing.T) {
 	})
 	f.step("one run upgrades and applies settings", func() {
 		f.version = bed.DefaultVersion
-		f.configure("", "apiServer: {extraArgs: [{name: event-ttl, value: 2h}]}", patched, "{kind: KubeletConfiguration, maxPods: 50}")
+		f.configure("", "apiServer: {extraArgs: [{name: event-ttl, value: 2h}]}", patched, "{kind: KubeletConfiguration, maxPods: 50}",
+			"{kind: UpgradeConfiguration, apply: {etcdUpgrade: false, imagePullPolicy: Never, skipPhases: [addon/kube-proxy]}}")
+		const leftAlone = "cat /etc/kubernetes/manifests/etcd.yaml /etc/kubernetes/pki/front-proxy-client.crt; " + kubectl + "get daemonset kube-proxy -o jsonpath={.spec}"
+		f.sh(h, "rm /etc/kubernetes/pki/front-proxy-ca.key")
+		before := f.sh(h, leftAlone)
 		f.ok("apply", "--yes")
 		f.settled()
+		require.Equal(f.t, before, f.sh(h, leftAlone))
+		require.Contains(f.t, f.commandLines("kube-scheduler", h)[0], "--v=1")
 		require.Contains(f.t, f.commandLines("kube-apiserver", h)[0], "--event-ttl=2h")
 		require.EqualValues(f.t, 50, f.api().maxPods(h))
 		require.Regexp(f.t, "(?s)event-ttl.*kubernetesVersion: "+bed.DefaultVersion, f.api().stored("kubeadm-config"))

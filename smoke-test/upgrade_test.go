@@ -140,6 +140,24 @@ func TestAnUpgradeEqualsKubeadms(t *testing.T) {
 	})
 }
 
+// rollBackEtcdOn runs an upgrade in which the new etcd of one of the later controllers doesn't start.
+func (f *fleet) rollBackEtcdOn(h *bed.Host) {
+	const manifests = "cat /etc/kubernetes/manifests/*"
+	plain, before := f.distro, f.sh(h, manifests)
+	f.distro = strings.Replace(plain, "    config:\n", "    config:\n      - {kind: UpgradeConfiguration, node: {patches: {directory: /srv/patches}}}\n", 1)
+	f.save()
+	patch := `[{"op": "add", "path": "/spec/containers/0/command/-", "value": "--gone"}]`
+	require.NoError(f.t, h.WriteFile(f.t.Context(), bed.File{Path: "/srv/patches/etcd+json.json", Content: patch}))
+	f.fails(words("apply --yes"), "host "+h.Address+": roll controllers: etcd doesn't stay up", "has its old settings again")
+	require.Equal(f.t, before, f.sh(h, manifests))
+	require.Equal(f.t, "member", f.sh(h, "ls /var/lib/etcd"), "one of several members never goes back to a copy")
+	node := f.api().node(h.Name)
+	require.Equal(f.t, bed.PreviousVersion, node.Status.NodeInfo.KubeletVersion)
+	require.False(f.t, node.Spec.Unschedulable)
+	f.distro = plain
+	f.save()
+}
+
 // requireKubeadmsManifests checks that kubeadm's own upgrade of a controller finds nothing to change in its manifests.
 func (s *site) requireKubeadmsManifests(h *bed.Host) {
 	out := s.sh(h, "timeout 30 kubeadm upgrade node phase control-plane --certificate-renewal=false; rm -r /etc/kubernetes/tmp/kubeadm-backup-*")

@@ -29,8 +29,9 @@ with_api_server() {
 stop_part() {
 	pid=$(part_pid "$1")
 	[ -n "$pid" ] || return 0
+	# An API server that is still waiting for etcd has no requests, and would keep listening.
+	if [ "$1" = kube-apiserver ] && ! part_is_healthy "$1"; then tries=10; else tries=300; fi
 	kill "$pid" 2>/dev/null || :
-	tries=300
 	while listens && [ $((tries -= 1)) -gt 0 ]; do sleep 0.1; done
 	if [ "$1" = kube-apiserver ]; then tries=10; else tries=100; fi
 	while [ -d "/proc/$pid" ]; do
