@@ -41,7 +41,12 @@ replace_control_plane() {
 	await_mirror_pod
 }
 
-image_in() { sed -n 's/^ *-\{0,1\} *image: *//p' "$1" | tr -d "'\"" | grep -m 1 -F -- "$(basename "$1" .yaml)" || :; }
+# image_in MANIFEST: prints the image that is named like the part, or else the first. A patch may have added others.
+image_in() {
+	images=$(sed -n 's/^ *-\{0,1\} *image: *//p' "$1" | tr -d "'\"")
+	{ echo "$images" | grep -F -- "$(basename "$1" .yaml)" || echo "$images"; } | head -n 1
+}
+
 tag_in() { image_in "$1" | sed 's/@.*//; s/.*://'; }
 
 # render_manifests: has kubeadm write the new manifests in the scratch directory. Like kubeadm, it never takes etcd to an older version.
@@ -110,9 +115,9 @@ roll_back() {
 
 # await_mirror_pod: waits until the API shows this host's new API server. kubeadm goes by that to upgrade the add-ons after the last controller.
 await_mirror_pod() {
-	image=$(image_in $manifests/kube-apiserver.yaml) deadline=$(($(date +%s) + 180))
-	until shown=$("$bin/kubectl" --kubeconfig "$kubeconfig" --cache-dir "$scratch" --request-timeout 5s get --raw "/api/v1/namespaces/kube-system/pods/kube-apiserver-$node" 2>&1) &&
-		printf %s "$shown" | grep -qF "\"image\":\"$image\""; do
+	tag=$(tag_in $manifests/kube-apiserver.yaml) deadline=$(($(date +%s) + 180))
+	until "$bin/kubectl" --kubeconfig "$kubeconfig" --cache-dir "$scratch" --request-timeout 5s --namespace kube-system \
+		get pod "kube-apiserver-$node" -o 'jsonpath={.spec.containers[*].image}' 2>/dev/null | grep -qwF -- "$tag"; do
 		[ "$(date +%s)" -lt $deadline ] || fail_with_log kubelet.service "the API doesn't show the new pod kube-apiserver-$node"
 		sleep 0.3
 	done
