@@ -90,7 +90,7 @@ func TestKubeadmsPreflightForAnUpgrade(t *testing.T) {
 	first, later := distro.Job{Version: "v1.34.3", First: true}, distro.Job{Version: "v1.34.3"}
 
 	command := check(first, "").last()
-	require.Equal(t, []string{"apply", "phase", "preflight", "v1.34.3", "--yes"}, command.Args)
+	require.Equal(t, []string{"apply", "phase", "preflight", "v1.34.3", "--yes", "--kubeconfig", "/etc/kubernetes/admin.conf"}, command.Args)
 	require.NotContains(t, command.Vars["config"], noImages)
 
 	command = check(later, "").last()
@@ -99,8 +99,11 @@ func TestKubeadmsPreflightForAnUpgrade(t *testing.T) {
 	require.Equal(t, "must", command.Vars["pull"])
 
 	command = check(distro.Job{Version: "v1.31.2", First: true}, "apply: {ignorePreflightErrors: [CreateJob]}").last()
-	require.Equal(t, []string{"plan", "v1.31.2"}, command.Args)
-	require.Equal(t, []string{"CreateJob"}, document.Texts(document.Parse(command.Vars["config"]), "plan", "ignorePreflightErrors"))
+	require.Equal(t, []string{"plan", "v1.31.2", "--ignore-preflight-errors", "CreateJob,ImagePull", "--kubeconfig", "/etc/kubernetes/admin.conf"}, command.Args)
+
+	command = check(distro.Job{Version: "v1.31.2"}, "node: {ignorePreflightErrors: [all]}").last()
+	require.Equal(t, []string{"node", "phase", "preflight", "--ignore-preflight-errors", "all"}, command.Args)
+	require.Empty(t, command.Vars["config"], "the phase has no --config before 1.32")
 
 	require.Empty(t, check(first, "apply: {skipPhases: [preflight]}").commands)
 

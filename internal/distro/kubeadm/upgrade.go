@@ -21,13 +21,17 @@ const (
 	// verifiedMinor starts the versions of kubeadm whose control-plane phase upgrade.sh is known to match.
 	// TestAnUpgradeEqualsKubeadms must pass with another minor version before that is added.
 	verifiedMinor = "v1.34."
-	// firstWithApplyPhases is the first kubeadm that can run one phase of `upgrade apply` alone.
-	firstWithApplyPhases = "1.32.0"
+	// firstWithPreflightPhases is the first kubeadm that can run the preflight of both verbs alone, with a config.
+	firstWithPreflightPhases = "1.32.0"
 
 	// The verbs of `kubeadm upgrade`. Each has a section of that name in the UpgradeConfiguration.
 	verbApply, verbNode = "apply", "node"
 
 	preflightPhase, controlPlanePhase = "preflight", "control-plane"
+	pullCheck                         = "ImagePull"
+
+	// The values of pull.sh's variable pull.
+	mustPull, tryPull = "must", "try"
 )
 
 // upgrade is what `kubeadm upgrade` is to do on one host. For a plain restart, it has no verb.
@@ -146,15 +150,15 @@ func (u *upgrade) phaseConfig() string {
 // pull tells pull.sh whether to pull the images, and whether that must succeed.
 func (u *upgrade) pull() string {
 	isPullCheck := func(check string) bool {
-		return strings.EqualFold(check, "ImagePull") || strings.EqualFold(check, "all")
+		return strings.EqualFold(check, pullCheck) || strings.EqualFold(check, "all")
 	}
 	switch {
 	case u.skips(preflightPhase):
 		return ""
 	case slices.ContainsFunc(document.Texts(u.config, u.verb, "ignorePreflightErrors"), isPullCheck):
-		return "try"
+		return tryPull
 	}
-	return "must"
+	return mustPull
 }
 
 // CheckUpgrade implements [distro.UpgradeChecker].
@@ -163,35 +167,44 @@ func (k *kubeadm) CheckUpgrade(ctx context.Context, job distro.Job) error {
 	if err != nil || u.skips(preflightPhase) {
 		return err
 	}
-	vars := host.Vars{"kubeconfig": "", "phase_config": "", "pull": ""}
+	vars := host.Vars{"config": "", "phase_config": "", "pull": ""}
 	if u.verb == verbNode && u.replacesControlPlane() && !k.runtimeMayChange() {
 		vars["phase_config"], vars["pull"] = u.phaseConfig(), u.pull()
 	}
-	// `upgrade node` would pull the images of the version that the cluster has now.
-	if u.verb == verbNode && k.Facts.Controller || k.runtimeMayChange() {
-		document.Put(u.config, "Never", u.verb, "imagePullPolicy")
+	args := u.oldPreflight()
+	if version.MustParseGeneric(u.version).AtLeast(version.MustParseGeneric(firstWithPreflightPhases)) {
+		args, vars["config"] = u.preflight()
 	}
-	args := []string{u.verb, "phase", preflightPhase}
-	if u.verb == verbApply {
-		vars["kubeconfig"], args = adminKubeconfig, append(args, u.version, "--yes")
+	if u.verb == verbApply { // `upgrade node phase preflight` has no such flag, and takes the right file by itself.
+		args = append(args, "--kubeconfig", adminKubeconfig)
 	}
-	if u.verb == verbApply && version.MustParseGeneric(u.version).LessThan(version.MustParseGeneric(firstWithApplyPhases)) {
-		args, u.config["plan"] = []string{"plan", u.version}, u.planSection()
-	}
-	vars["config"] = document.Render(u.config)
 	_, err = k.Change(ctx, k.command("check-upgrade", vars, args...))
 	return err
 }
 
-// planSection returns the settings with which `upgrade plan` makes the checks of `upgrade apply`.
-func (u *upgrade) planSection() config.Document {
-	section := config.Document{}
-	for _, name := range []string{"ignorePreflightErrors", "allowExperimentalUpgrades", "allowRCUpgrades"} {
-		if value := document.Get(u.config, verbApply, name); value != nil {
-			section[name] = value
-		}
+// preflight returns the arguments and the config with which `kubeadm upgrade` runs only its checks.
+func (u *upgrade) preflight() (args []string, configText string) {
+	doc := document.Clone(u.config)
+	// `upgrade node` would pull the images of the version that the cluster has now.
+	if u.verb == verbNode && u.Facts.Controller || u.runtimeMayChange() {
+		document.Put(doc, "Never", u.verb, "imagePullPolicy")
 	}
-	return section
+	if args = []string{u.verb, "phase", preflightPhase}; u.verb == verbApply {
+		args = append(args, u.version, "--yes")
+	}
+	return args, document.Render(doc)
+}
+
+// oldPreflight returns those arguments for an older kubeadm. There, `upgrade plan` makes the checks of `upgrade apply`, and a phase takes no config.
+func (u *upgrade) oldPreflight() []string {
+	args, ignored := []string{verbNode, "phase", preflightPhase}, document.Texts(u.config, u.verb, "ignorePreflightErrors")
+	if u.verb == verbApply {
+		args = []string{"plan", u.version}
+	}
+	if u.pull() == mustPull { // These are not yet the images that the upgrade needs.
+		ignored = append(ignored, pullCheck)
+	}
+	return append(args, "--ignore-preflight-errors", strings.Join(ignored, ","))
 }
 
 // runtimeMayChange reports whether the upgrade may give the runtime new settings, such as a mirror or a proxy. A pull must wait for those.
