@@ -172,7 +172,8 @@ func (f *fleet) watchAddons(controllers []*bed.Host, version string) (stop func(
 		return err == nil && strings.HasSuffix(set.Spec.Template.Spec.Containers[0].Image, version)
 	}
 	halt := meanwhile(f.t, func(ctx context.Context) {
-		for ; ctx.Err() == nil && !upgraded(ctx); time.Sleep(time.Second) {
+		for ctx.Err() == nil && !upgraded(ctx) {
+			time.Sleep(time.Second)
 		}
 		early = slices.ContainsFunc(controllers, func(h *bed.Host) bool {
 			_, err := h.Exec(context.WithoutCancel(ctx), "grep -q kube-apiserver:"+version+" /etc/kubernetes/manifests/kube-apiserver.yaml")
