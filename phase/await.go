@@ -25,7 +25,7 @@ func (r *run) awaitAPI(ctx context.Context) error {
 // --no-wait doesn't skip it, since the next host is disrupted as soon as it returns.
 func (r *run) awaitReturn(ctx context.Context, h *plan.Host) error {
 	// A plain restart or a renewal has seen each part healthy already. The kubelet's own probes would take ten seconds more.
-	plain := (plan.Has[plan.Restart](h) || plan.Has[plan.Renew](h)) && !plan.Has[plan.Upgrade](h) && !h.Facts.Down
+	plain := (plan.Has[plan.Restart](h) && !h.Facts.Down || plan.Has[plan.Renew](h)) && !plan.Has[plan.Upgrade](h)
 	if host := r.host(h); h.Role.IsController() && h.Facts.Controller && !plain {
 		back := host.Settled
 		if r.hosts[h].bootID != "" {
