@@ -84,11 +84,16 @@ func (f *fleet) health(pki string) {
 
 	if f.kind == bed.Bare {
 		f.step("a crashing API server is named with its log", func() {
-			const manifest = " /etc/kubernetes/manifests/kube-apiserver.yaml"
-			f.onEach(controllers, `sed -i 's/^    - kube-apiserver$/&\n    - --no-such-flag/'`+manifest)
+			// A running kubelet would give the old API server 30 seconds to stop.
+			edit := func(script string) {
+				f.onEach(controllers, `systemctl stop kubelet; sed -i '`+script+`' /etc/kubernetes/manifests/kube-apiserver.yaml
+					for pid in $(pgrep -x kube-apiserver); do kill -KILL $pid || :; done; systemctl start kubelet`)
+			}
+			edit(`s/^    - kube-apiserver$/&\n    - --no-such-flag/`)
 			f.onEach(controllers, `timeout 90 sh -c 'until grep -qs no-such-flag /var/log/pods/*/kube-apiserver/*.log; do sleep 0.2; done'`)
 			f.failsQuickly("plan", "the API server doesn't stay up", "unknown flag: --no-such-flag")
-			f.onEach(controllers, `sed -i /no-such-flag/d`+manifest)
+			edit(`/no-such-flag/d`)
+			f.onEach(controllers, `timeout 90 sh -c 'until curl -fsk -m 2 -o /dev/null https://localhost:6443/readyz; do sleep 0.2; done'`)
 			eventually(f.t, "the API answers", func() bool { return f.start("", "plan").wait().code == 0 })
 		})
 	}
