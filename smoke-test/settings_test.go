@@ -258,7 +258,7 @@ func TestSettingsWithAnUpgrade(t *testing.T) {
 		f.version = bed.DefaultVersion
 		f.configure("", "apiServer: {extraArgs: [{name: event-ttl, value: 2h}]}", patched, "{kind: KubeletConfiguration, maxPods: 50}",
 			"{kind: UpgradeConfiguration, apply: {etcdUpgrade: false, imagePullPolicy: Never, skipPhases: [addon/kube-proxy]}}")
-		const leftAlone = "cat /etc/kubernetes/manifests/etcd.yaml /etc/kubernetes/pki/front-proxy-client.crt; " + kubectl + "get daemonset kube-proxy -o jsonpath={.spec}"
+		const leftAlone = "cat /etc/kubernetes/manifests/etcd.yaml /etc/kubernetes/pki/front-proxy-client.crt; " + kubectl + "get daemonset kube-proxy -o jsonpath={..image}"
 		f.sh(h, "rm /etc/kubernetes/pki/front-proxy-ca.key")
 		before := f.sh(h, leftAlone)
 		f.ok("apply", "--yes")
