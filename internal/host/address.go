@@ -250,11 +250,3 @@ func (s *Snapshot) ClusterAddress() string {
 	}
 	return ""
 }
-
-// NodeAddress returns the address that a new controller will advertise, or nothing if that isn't known.
-func (s *Snapshot) NodeAddress() string {
-	if usual := s.Facts.Network.Usual; usual.IsValid() {
-		return cmp.Or(s.ClusterAddress(), usual.String())
-	}
-	return s.ClusterAddress()
-}
