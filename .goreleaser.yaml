@@ -9,13 +9,18 @@ builds:
     goos: [linux, darwin, windows]
     goarch: [amd64, arm64]
 archives:
-  - files: [README.md, CHANGELOG.md, docs/*.md, docs/*.svg]
+  - files: [README.md, CHANGELOG.md, docs/*.md, docs/*.svg, examples]
     format_overrides: [{goos: windows, formats: [zip]}]
 nfpms:
   - formats: [deb, rpm]
-    description: Make Kubernetes Nodes, and the hosts under them, match one file.
+    description: Make a Kubernetes cluster, its hosts and its Nodes match one file.
     maintainer: The nodectl maintainers
-    contents: [{src: docs/*.md, dst: /usr/share/doc/nodectl/}]
+    contents: # laid out as in the repository, so that the pages' links work
+      - {src: README.md, dst: /usr/share/doc/nodectl/README.md}
+      - {src: CHANGELOG.md, dst: /usr/share/doc/nodectl/CHANGELOG.md}
+      - {src: docs/*.md, dst: /usr/share/doc/nodectl/docs/}
+      - {src: docs/*.svg, dst: /usr/share/doc/nodectl/docs/}
+      - {src: examples, dst: /usr/share/doc/nodectl/examples, type: tree}
 checksum:
   name_template: checksums.txt
 changelog:

@@ -54,7 +54,7 @@ func Run(ctx context.Context, args []string, system System) int {
 func newApp(system System) *cli.App {
 	app := &cli.App{
 		Name:        "nodectl",
-		Usage:       "make Kubernetes Nodes, and the hosts under them, match one file",
+		Usage:       "make a Kubernetes cluster, its hosts and its Nodes match one file",
 		Description: examples("nodectl init root@192.0.2.10 root@192.0.2.11 > cluster.yaml", "nodectl plan", "nodectl apply"),
 		Commands: []*cli.Command{
 			applyCommand(system), planCommand(system), validateCommand(system), statusCommand(system), reportCommand(system), watchCommand(system),

@@ -1,4 +1,4 @@
-// Command nodectl makes Kubernetes Nodes, and the hosts under them, match one file.
+// Command nodectl makes a Kubernetes cluster, its hosts and its Nodes match one file.
 package main
 
 import (
