@@ -42,8 +42,8 @@ func (s *site) holders(address string, hosts ...*bed.Host) []*bed.Host {
 	return slices.DeleteFunc(slices.Clone(hosts), func(h *bed.Host) bool { return s.sh(h, "ip -o addr show to "+address) == "" })
 }
 
-// requireAPIBack requires that each worker reads its Node through the endpoint five times in a row, within ten seconds of a fault.
-func (s *site) requireAPIBack(endpoint string, fault time.Time, workers ...*bed.Host) {
+// requireAPIBack requires that each worker reads its Node through the endpoint five times in a row, within some seconds of a fault.
+func (s *site) requireAPIBack(endpoint string, fault time.Time, seconds float64, workers ...*bed.Host) {
 	s.t.Helper()
 	require.NoError(s.t, bed.Each(workers, func(h *bed.Host) error {
 		_, err := h.Exec(s.t.Context(), fmt.Sprintf(`timeout 60 sh -c 'get() { %s -m 1 -o /dev/null https://%s/api/v1/nodes/%s; }
@@ -51,7 +51,7 @@ func (s *site) requireAPIBack(endpoint string, fault time.Time, workers ...*bed.
 		return err
 	}))
 	s.t.Logf("the API was back after %.1fs", time.Since(fault).Seconds())
-	assert.Less(s.t, time.Since(fault), 10*time.Second)
+	assert.Less(s.t, time.Since(fault).Seconds(), seconds)
 }
 
 // requireWorkersStayReady requires that no worker is NotReady until it has renewed its lease twice after a fault.
@@ -134,7 +134,7 @@ func TestVirtualIP(t *testing.T) {
 		}
 		require.NoError(f.t, first.Stop())
 		fault := time.Now()
-		f.requireAPIBack(virtualIP+":6443", fault, workers...)
+		f.requireAPIBack(virtualIP+":6443", fault, 10, workers...)
 		require.Contains(f.t, f.shell("kubectl --kubeconfig admin.conf get nodes"), workers[0].Name)
 		api.requireWorkersStayReady(fault, workers...)
 		f.powerOn(first)
@@ -144,7 +144,7 @@ func TestVirtualIP(t *testing.T) {
 	f.step("the address leaves a controller whose API hangs", func() {
 		holder := f.holders(virtualIP, controllers...)[0]
 		f.sh(holder, "kill -STOP "+f.pids("kube-apiserver", holder)[0])
-		f.requireAPIBack(virtualIP+":6443", time.Now(), workers...)
+		f.requireAPIBack(virtualIP+":6443", time.Now(), 10, workers...)
 		require.Empty(f.t, f.holders(virtualIP, holder))
 		f.sh(holder, "kill -CONT "+f.pids("kube-apiserver", holder)[0])
 	})

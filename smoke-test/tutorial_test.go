@@ -86,7 +86,7 @@ func TestTutorial(t *testing.T) {
 		eventually(f.t, "the connections to it are closed", func() bool { return f.sh(workers[0], toFirst) == "0" })
 		f.t.Logf("its connections were closed after %.1fs", time.Since(fault).Seconds())
 		assert.Less(f.t, time.Since(fault), 3*time.Second)
-		f.requireAPIBack(config.LocalEndpoint, fault, workers...)
+		f.requireAPIBack(config.LocalEndpoint, fault, 10, workers...)
 		api.requireWorkersStayReady(fault, workers...)
 		require.Contains(f.t, f.follow(tutorial, "Use it"), workers[0].Name)
 		f.powerOn(first)
@@ -109,6 +109,10 @@ func TestTutorial(t *testing.T) {
 			require.Equal(f.t, bed.DefaultVersion, f.api().node(h.Name).Status.NodeInfo.KubeletVersion)
 		}
 		f.settled()
+	})
+	f.step("an API server stops", func() {
+		f.sh(controllers[1], "kill "+f.pids("kube-apiserver", controllers[1])[0])
+		f.requireAPIBack(config.LocalEndpoint, time.Now(), 3, workers...)
 	})
 	f.step("reset leaves the user's haproxy", func() {
 		f.ok("reset", "--yes")
