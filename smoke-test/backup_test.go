@@ -44,8 +44,6 @@ func TestKubeadmBackupAndRestore(t *testing.T) {
 	hosts := f.grow("controller", "controller", "controller", "worker", "controller")
 	s, spare := &saved{fleet: f, controllers: hosts[:3], worker: hosts[3]}, hosts[4]
 	f.hosts = slices.Clone(hosts[:4])
-	f.bed.Balance(append(slices.Clone(s.controllers), spare)...)
-
 	s.run(spare)
 }
 

@@ -21,7 +21,7 @@ import (
 func TestKubeadmCertificatesAndHealth(t *testing.T) {
 	takeTurn(t)
 	f := newKubeadmFleet(t, bed.DefaultVersion, true)
-	f.bed.Balance(f.grow("controller", "controller", "worker")[:2]...)
+	f.grow("controller", "controller", "worker")
 	f.certificatesAndHealth("/etc/kubernetes/pki", "/etc/kubernetes/*.conf /var/lib/kubelet/pki/kubelet-client-2*")
 }
 

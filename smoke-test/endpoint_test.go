@@ -18,9 +18,6 @@ import (
 	"github.com/nodectl/nodectl/smoke-test/bed"
 )
 
-// Both addresses give the same VRRP router ID.
-const virtualIP, neighbourIP = "10.77.200.9", "10.77.201.9"
-
 // asKubelet starts a curl command that logs in as the host's kubelet.
 const asKubelet = "curl -fsS --cacert /etc/kubernetes/pki/ca.crt --cert /var/lib/kubelet/pki/kubelet-client-current.pem "
 
@@ -96,6 +93,7 @@ func (s *site) behindEndpoint(h *bed.Host, program string) []string {
 }
 
 func TestVirtualIP(t *testing.T) {
+	const virtualIP = "10.77.200.8"
 	takeTurn(t)
 	f := newKubeadmFleet(t, bed.DefaultVersion, false)
 	plain := f.distro
@@ -168,6 +166,7 @@ func TestVirtualIP(t *testing.T) {
 
 // TestEndpointChanges takes one cluster through each kind of endpoint.
 func TestEndpointChanges(t *testing.T) {
+	const virtualIP, neighbourIP = "10.77.200.9", "10.77.201.9" // Both give the same VRRP router ID.
 	takeTurn(t)
 	f := newKubeadmFleet(t, bed.DefaultVersion, false)
 	plain := f.distro

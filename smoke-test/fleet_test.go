@@ -33,6 +33,8 @@ type fleet struct {
 	hosts            []*bed.Host
 	roles            map[*bed.Host]string
 	fields           map[*bed.Host][]string
+	// balancer leads to all hosts that a kubeadm fleet has ever had.
+	balancer *bed.Balancer
 	// postponed holds the required steps that -run or -skip left out.
 	postponed []func()
 }
@@ -72,8 +74,11 @@ func newKubeadmFleet(t *testing.T, version string, endpoint bool) *fleet {
     config:
       - {kind: ClusterConfiguration, networking: {podSubnet: 10.244.0.0/16}}
 `
+	var err error
+	f.balancer, err = f.bed.NewBalancer()
+	require.NoError(t, err)
 	if endpoint {
-		f.distro += "    endpoint: " + bed.Endpoint + "\n"
+		f.distro += "    endpoint: " + f.balancer.Address + "\n"
 	}
 	return f
 }
@@ -103,6 +108,9 @@ func (f *fleet) growWith(kind bed.Kind, roles ...string) []*bed.Host {
 	hosts := f.add(kind, len(roles))
 	for i, h := range hosts {
 		f.roles[h] = roles[i]
+	}
+	if f.balancer != nil {
+		f.balancer.Add(hosts...)
 	}
 	f.hosts = append(f.hosts, hosts...)
 	f.save()

@@ -30,8 +30,6 @@ func TestKubeadmHostsKeepWhatIsNotNodectls(t *testing.T) {
 	f.distro = strings.Replace(f.distro, "    config:\n", "    config:\n      - {kind: InitConfiguration, patches: {directory: /etc/patches}}\n", 1)
 	controller := f.grow("controller")[0]
 	require.NoError(t, controller.WriteFile(t.Context(), bed.File{Path: "/etc/patches/kube-apiserver.yaml", Content: "spec: {terminationGracePeriodSeconds: 3}"}))
-	f.bed.Balance(controller)
-	t.Cleanup(func() { f.bed.Balance() })
 	f.ok("apply")
 	worker := f.grow("worker")[0]
 	require.NoError(t, worker.WriteFile(t.Context(), bed.File{Path: "/etc/cni/net.d/10-bed.conflist", Content: worker.CNIConfig()}))
@@ -50,7 +48,7 @@ func TestKubeadmHostsKeepWhatIsNotNodectls(t *testing.T) {
 		f.ok("apply", "--yes")
 		require.Equal(f.t, strings.TrimSpace(ownConfig), f.sh(worker, "cat /etc/containerd/config.toml.before-nodectl"))
 		require.Contains(f.t, f.sh(worker, "cat /etc/systemd/system/kubelet.service.before-nodectl"), "/bin/true")
-		require.Contains(f.t, f.sh(worker, "grep server: /etc/kubernetes/kubelet.conf"), bed.Endpoint)
+		require.Contains(f.t, f.sh(worker, "grep server: /etc/kubernetes/kubelet.conf"), f.balancer.Address)
 		f.sh(controller, "rm -r /root/.kube")
 	})
 	f.step("a masked unit is not replaced", func() {

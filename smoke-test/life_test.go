@@ -21,9 +21,8 @@ import (
 )
 
 func TestKubeadmLife(t *testing.T) {
-	share := takeFirstTurn(t)
-	f := newKubeadmFleet(t, bed.PreviousVersion, false)
-	f.life(bed.DefaultVersion, share)
+	takeFirstTurn(t)
+	newKubeadmFleet(t, bed.PreviousVersion, true).life(bed.DefaultVersion)
 }
 
 func TestK0sLife(t *testing.T) {
@@ -32,19 +31,13 @@ func TestK0sLife(t *testing.T) {
 	if binary := os.Getenv(nextK0sVariable); binary != "" {
 		next = f.publishK0s(binary)
 	}
-	f.life(next, func() {})
+	f.life(next)
 }
 
-func (f *fleet) life(next string, built func()) {
+func (f *fleet) life(next string) {
 	hosts := f.grow("controller", "controller", "controller+worker", "worker", "worker", "controller")
 	controllers, workers, spare := hosts[:3], hosts[3:5], hosts[5]
 	f.forget(spare)
-	if f.kind == bed.Bare {
-		// Other tests run beside this one, and use the bed's own endpoint.
-		endpoint, err := f.bed.BalanceApart(append(slices.Clone(controllers), spare)...)
-		require.NoError(f.t, err)
-		f.distro += "    endpoint: " + endpoint + "\n"
-	}
 
 	f.requiredStep("bare hosts become a cluster", func() {
 		f.set(workers[1], "labels: [disk=ssd]")
@@ -69,7 +62,6 @@ func (f *fleet) life(next string, built func()) {
 		f.api().createPod("picky", func(pod *core.Pod) { pod.Spec.NodeSelector = map[string]string{"disk": "ssd"} })
 		require.Equal(f.t, workers[1].Name, f.api().runningOn("picky"))
 	})
-	built()
 	f.step("upgrade", func() {
 		if next == "" {
 			f.t.Skip("set " + nextK0sVariable + " to a newer k0s binary")

@@ -27,9 +27,12 @@ var suite struct { //nolint:gochecknoglobals // TestMain has no other way to pas
 	binary string
 	// network starts the bed when the first test needs hosts.
 	network func() (*bed.Bed, error)
-	// turn is held by one test at a time, so that none is starved of CPU by many.
-	turn sync.Mutex
+	// turns has an entry for each test that runs.
+	turns chan struct{}
 }
+
+// testsAtOnce keeps two cores busy while one test waits for its cluster. More would starve each other of CPU and disk.
+const testsAtOnce = 2
 
 func TestMain(m *testing.M) {
 	if err := runSuite(m); err != nil {
@@ -52,6 +55,7 @@ func runSuite(m *testing.M) error {
 	if err := flag.Set("test.parallel", "100"); err != nil {
 		return err
 	}
+	suite.turns = make(chan struct{}, testsAtOnce)
 	var started *bed.Bed
 	suite.network = sync.OnceValues(func() (*bed.Bed, error) {
 		started, err = bed.Start(context.Background(), bed.Options{})
@@ -64,33 +68,29 @@ func runSuite(m *testing.M) error {
 	return nil
 }
 
-// takeTurn waits until no other test is using the CPU.
-func takeTurn(t *testing.T) { takeSharedTurn(t) }
-
-// takeSharedTurn is takeTurn for a test that calls share once it mostly waits, so that the next can run beside it.
-func takeSharedTurn(t *testing.T) (share func()) {
+// takeTurn waits until fewer than testsAtOnce tests run.
+func takeTurn(t *testing.T) {
 	t.Parallel()
 	queued := time.Now()
-	suite.turn.Lock()
-	share = sync.OnceFunc(suite.turn.Unlock)
-	t.Cleanup(share)
+	holdTurn(t)
 	logStart(t, time.Since(queued))
-	return share
+}
+
+// takeFirstTurn is takeTurn for the longest test, which would make the run longer if it started late.
+func takeFirstTurn(t *testing.T) {
+	holdTurn(t)
+	t.Parallel()
+	logStart(t, 0)
+}
+
+func holdTurn(t *testing.T) {
+	suite.turns <- struct{}{}
+	t.Cleanup(func() { <-suite.turns })
 }
 
 // logStart writes the line from which summary.awk shows progress and corrects the test's time.
 func logStart(t *testing.T, waited time.Duration) {
 	t.Logf("started after waiting %.2fs", waited.Seconds())
-}
-
-// takeFirstTurn lets the longest test start first. That test calls share once it mostly waits, so that the others can run beside it.
-func takeFirstTurn(t *testing.T) (share func()) {
-	suite.turn.Lock()
-	share = sync.OnceFunc(suite.turn.Unlock)
-	t.Cleanup(share)
-	t.Parallel()
-	logStart(t, 0)
-	return share
 }
 
 // user runs nodectl in a directory of their own.

@@ -103,7 +103,6 @@ func TestKubeadmSettings(t *testing.T) {
 	hosts := f.grow("controller", "worker", "controller", "controller")
 	first, worker := hosts[0], hosts[1]
 	controllers := []*bed.Host{first, hosts[2], hosts[3]}
-	f.bed.Balance(controllers...)
 	const (
 		audit = `extraVolumes: [{name: audit, hostPath: /etc/audit.yaml, mountPath: /etc/audit.yaml, readOnly: true}], ` +
 			`extraArgs: [{name: audit-policy-file, value: /etc/audit.yaml}, {name: audit-log-path, value: "-"}`
@@ -132,18 +131,18 @@ func TestKubeadmSettings(t *testing.T) {
 	})
 	f.requiredStep("one controller with no endpoint grows to three", func() {
 		f.hosts, kubelet = hosts, kubelet+", podsPerCore: 90"
-		f.configure(bed.Endpoint, plain, kubelet+"}")
+		f.configure(f.balancer.Address, plain, kubelet+"}")
 		f.ok("apply", "--yes")
 		f.requireWhole()
 		require.ElementsMatch(f.t, addresses(controllers...), f.etcdMembers())
-		require.Contains(f.t, f.sh(worker, "cat /etc/kubernetes/kubelet.conf"), "server: https://"+bed.Endpoint)
+		require.Contains(f.t, f.sh(worker, "cat /etc/kubernetes/kubelet.conf"), "server: https://"+f.balancer.Address)
 		require.Contains(f.t, f.sh(hosts[3], "cat /var/lib/kubelet/config.yaml"), "podsPerCore: 90")
-		require.Contains(f.t, f.api().stored("kube-proxy"), "server: https://"+bed.Endpoint)
+		require.Contains(f.t, f.api().stored("kube-proxy"), "server: https://"+f.balancer.Address)
 	})
 	f.step("settings change, and return to their defaults", func() {
 		api, etcds := f.api(), f.pids("etcd", controllers...)
 		f.sh(first, `sed -i 's/^    - --allow-privileged=true/&\n    - --v=1/' /etc/kubernetes/manifests/kube-apiserver.yaml`)
-		f.configure(bed.Endpoint, `apiServer: {certSANs: [api.example.com], `+audit+`, {name: event-ttl, value: 2h}]}`, kubelet+", maxPods: 50}")
+		f.configure(f.balancer.Address, `apiServer: {certSANs: [api.example.com], `+audit+`, {name: event-ttl, value: 2h}]}`, kubelet+", maxPods: 50}")
 		plan := f.fails(words("apply"), "restarts 4 hosts").stdout
 		for _, line := range []string{"extraArgs.event-ttl: (not set) -> 2h", "(not set) -> api.example.com", "maxPods: (not set) -> 50"} {
 			require.Contains(f.t, plan, line)
@@ -163,7 +162,7 @@ func TestKubeadmSettings(t *testing.T) {
 		require.Regexp(f.t, `(?s)api.example.com.*event-ttl`, api.stored("kubeadm-config"))
 		require.Equal(f.t, etcds, f.pids("etcd", controllers...))
 
-		f.configure(bed.Endpoint, plain, kubelet+"}")
+		f.configure(f.balancer.Address, plain, kubelet+"}")
 		f.ok("apply", "--yes")
 		stop()
 		f.settled()
@@ -188,11 +187,11 @@ func TestKubeadmSettings(t *testing.T) {
 			require.Less(f.t, time.Since(began), time.Minute)
 			require.Equal(f.t, before, state())
 			setDefaults("None", "")
-			f.configure(bed.Endpoint, plain, kubelet+"}")
+			f.configure(f.balancer.Address, plain, kubelet+"}")
 			// Without consent it restarts nothing. The worker's copy of the policy, which nothing reads, goes back.
 			require.Contains(f.t, f.runbook("A setting is bad"), "No changes")
 		}
-		f.configure(bed.Endpoint, `apiServer: {`+audit+`, {name: event-tll, value: 2h}]}`, kubelet+"}")
+		f.configure(f.balancer.Address, `apiServer: {`+audit+`, {name: event-tll, value: 2h}]}`, kubelet+"}")
 		requireUndone("unknown flag: --event-tll")
 		setDefaults("None", "installFlags: [--max-podz=50]")
 		requireUndone("unknown flag: --max-podz")
@@ -201,7 +200,7 @@ func TestKubeadmSettings(t *testing.T) {
 	})
 	f.step("etcd, kube-proxy and proxy variables", func() {
 		setDefaults("None", "environment: {HTTP_PROXY: 'http://user:hush@127.0.0.1:1', NO_PROXY: 10.0.0.0/8}")
-		f.configure(bed.Endpoint, plain+`, etcd: {local: {extraArgs: [{name: max-wals, value: "7"}]}}`, kubelet+"}", "{kind: KubeProxyConfiguration, mode: nftables}")
+		f.configure(f.balancer.Address, plain+`, etcd: {local: {extraArgs: [{name: max-wals, value: "7"}]}}`, kubelet+"}", "{kind: KubeProxyConfiguration, mode: nftables}")
 		require.NotContains(f.t, f.ok("apply", "--yes").String(), "hush")
 		f.settled()
 		for _, line := range f.commandLines("etcd", controllers...) {

@@ -70,7 +70,7 @@ func twin(t *testing.T) (*fleet, *bed.Host) {
 
 // TestAnUpgradeEqualsKubeadms upgrades one of two equal clusters with plain kubeadm. In the meantime, nodectl's upgrade of the other meets faults.
 func TestAnUpgradeEqualsKubeadms(t *testing.T) {
-	share := takeSharedTurn(t)
+	takeTurn(t)
 	other, reference := twin(t)
 	referenceKeys, upgraded := other.keys(reference), make(chan error, 1)
 	meanwhile(t, func(ctx context.Context) {
@@ -107,7 +107,6 @@ func TestAnUpgradeEqualsKubeadms(t *testing.T) {
 		require.Equal(f.t, before, state("*"))
 		require.Equal(f.t, podsBefore, pods())
 	})
-	share()
 	f.step("an etcd that leaves its data unreadable is rolled back", func() {
 		before := state("*")
 		failsWith("etcd", `[{"op": "replace", "path": "/spec/containers/0/command",

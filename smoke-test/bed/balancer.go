@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"slices"
+	"sync"
 	"time"
 )
 
@@ -18,9 +19,32 @@ func (b *Bed) Balance(controllers ...*Host) {
 	b.backends = slices.Clone(controllers)
 }
 
-// BalanceApart returns another endpoint, for a cluster that runs beside the one that Endpoint leads to.
-func (b *Bed) BalanceApart(controllers ...*Host) (endpoint string, err error) {
-	return b.serveOnFreePort(func(l net.Listener) { b.balance(l, ":6443", func() []*Host { return controllers }) })
+// Balancer is an endpoint for one of several clusters. It leads to the first of its hosts that accepts a connection.
+type Balancer struct {
+	Address string
+
+	mu    sync.Mutex
+	hosts []*Host
+}
+
+// NewBalancer starts a balancer with no hosts, which runs until the bed closes.
+func (b *Bed) NewBalancer() (balancer *Balancer, err error) {
+	balancer = &Balancer{}
+	balancer.Address, err = b.serveOnFreePort(func(l net.Listener) { b.balance(l, ":6443", balancer.backends) })
+	return balancer, err
+}
+
+// Add puts hosts behind the balancer.
+func (b *Balancer) Add(hosts ...*Host) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.hosts = append(b.hosts, hosts...)
+}
+
+func (b *Balancer) backends() []*Host {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.hosts
 }
 
 // serveOnFreePort listens on the gateway until the bed closes, and returns the address.
