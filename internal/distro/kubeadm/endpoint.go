@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net"
 	"net/url"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -74,7 +73,7 @@ func (k *kubeadm) apiServer() string {
 	}
 	docs := k.Cluster.Kubeadm.Config
 	local, _ := document.Get(ofKind(docs, initConfiguration), "localAPIEndpoint").(config.Document)
-	if k.Host.Host != k.firstController() {
+	if k.expectedKind() == joinConfiguration {
 		local, _ = document.Get(ofKind(docs, joinConfiguration), "controlPlane", "localAPIEndpoint").(config.Document)
 	}
 	address := document.Text(local, "advertiseAddress")
@@ -82,12 +81,6 @@ func (k *kubeadm) apiServer() string {
 		address = ""
 	}
 	return net.JoinHostPort(address, strconv.Itoa(document.Number(local, 6443, "bindPort")))
-}
-
-// firstController returns the controller that starts a new cluster.
-func (k *kubeadm) firstController() *config.Host {
-	at := slices.IndexFunc(k.Cluster.Hosts, func(h *config.Host) bool { return h.Role.IsController() && h.Reachable() && !h.Reset })
-	return k.Cluster.Hosts[at] // The loader has checked that there is one.
 }
 
 // fromOutside gives users this controller in place of a local balancer, which serves only its own host.

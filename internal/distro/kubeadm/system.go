@@ -42,7 +42,8 @@ func (k *kubeadm) userFlags() (flags argv.Flags) {
 
 // expectedKind returns the kind of document that a new host will probably be installed with: init is for the file's first controller.
 func (k *kubeadm) expectedKind() string {
-	if first := slices.IndexFunc(k.Cluster.Hosts, func(h *config.Host) bool { return h.Role.IsController() }); first >= 0 && k.Cluster.Hosts[first] == k.Host.Host {
+	first := slices.IndexFunc(k.Cluster.Hosts, func(h *config.Host) bool { return h.Role.IsController() && h.Reachable() && !h.Reset })
+	if first >= 0 && k.Cluster.Hosts[first] == k.Host.Host {
 		return initConfiguration
 	}
 	return joinConfiguration
