@@ -106,8 +106,10 @@ func isSystemd(init *proc.Process) bool {
 	return string(name) == "systemd\n"
 }
 
+// hostCommand runs a program in a host. A shell waits for it, because nsenter would stop for good along with its child.
+// A shutdown stops every process for a moment, and the host can't end until that child is reaped.
 func hostCommand(ctx context.Context, pid string, argv []string) *exec.Cmd {
-	enter := []string{"--target", pid, "--mount", "--uts", "--ipc", "--net", "--pid", "--cgroup", "--"}
+	enter := []string{"--target", pid, "--mount", "--uts", "--ipc", "--net", "--pid", "--cgroup", "--no-fork", "--", "sh", "-c", `"$@"; exit`, "sh"}
 	cmd := exec.CommandContext(ctx, "nsenter", append(enter, argv...)...)
 	cmd.Env = []string{systemPath, "HOME=/root"}
 	return cmd

@@ -18,6 +18,7 @@ func TestHostRebootsAndPowersOff(t *testing.T) {
 		require.Eventually(t, until, time.Minute, 20*time.Millisecond)
 	}
 
+	require.Equal(t, "goes on", sh(t, h, "(sleep 0.2; kill -CONT $$) & kill -STOP $$; echo goes on"), "a shutdown stops commands like this")
 	first := sh(t, h, "touch /run/lost /root/kept; "+bootID)
 	shutDown("reboot", func() bool { return h.Boots() == 2 })
 	require.NotEqual(t, first, ssh(t, b.Client, "root@"+h.Address, bootID))
