@@ -4,6 +4,7 @@ package smoke
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
 	"testing"
 	"time"
@@ -31,8 +32,9 @@ func TestAnEtcdMemberAnswersOnItsPeerPort(t *testing.T) {
 		"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+peer,
 		"--peer-cert-file="+u.path("peer.crt"), "--peer-key-file="+u.path("peer.key"))
 	require.EventuallyWithT(t, func(t *assert.CollectT) {
-		script := exec.Command("sh", "../internal/host/scripts/etcd.sh")
-		script.Env = append(script.Environ(), "ca="+u.path("peer.crt"), "pair="+u.path("peer"), "url="+peer+"/version", "body=")
+		script := exec.Command("sh", "etcd.sh")
+		script.Dir = "../internal/host/scripts"
+		script.Env = append(script.Environ(), "PATH="+os.Getenv("PATH")+":.", "ca="+u.path("peer.crt"), "pair="+u.path("peer"), "url="+peer+"/version", "body=")
 		out, _ := script.CombinedOutput() // The output says what failed.
 		assert.Contains(t, string(out), "etcdserver")
 	}, 30*time.Second, 100*time.Millisecond)
