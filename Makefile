@@ -24,7 +24,7 @@ check:
 # go vet is left to lint, because with an empty cache it analyses every dependency.
 test:
 	smoke-test/packages.sh
-	$(checked) go test -p 1 -count=1 -vet=off -timeout 45m -v=test2json $(TESTFLAGS) ./... 2>&1 | $(awk) -f smoke-test/summary.awk
+	$(checked) go test -p 1 -count=1 -vet=off -timeout 70m -v=test2json $(TESTFLAGS) ./... 2>&1 | $(awk) -f smoke-test/summary.awk
 
 compile:
 	$(checked) go build ./...

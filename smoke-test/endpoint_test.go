@@ -94,7 +94,7 @@ func (s *site) behindEndpoint(h *bed.Host, program string) []string {
 
 func TestVirtualIP(t *testing.T) {
 	const virtualIP = "10.77.200.8"
-	takeTurn(t)
+	runAlone(t)
 	f := newKubeadmFleet(t, bed.DefaultVersion, false)
 	plain := f.distro
 	hosts := f.grow("controller", "controller", "controller", "worker", "worker")

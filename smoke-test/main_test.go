@@ -83,6 +83,9 @@ func takeFirstTurn(t *testing.T) {
 	logStart(t, 0)
 }
 
+// runAlone is for a test that times a failover. It ends before any that takes a turn starts.
+func runAlone(t *testing.T) { logStart(t, 0) }
+
 func holdTurn(t *testing.T) {
 	suite.turns <- struct{}{}
 	t.Cleanup(func() { <-suite.turns })

@@ -36,7 +36,7 @@ func (f *fleet) useMirror() {
 
 // TestTutorial follows docs/tutorial.md, and tries the local balancer on the cluster that it builds.
 func TestTutorial(t *testing.T) {
-	takeTurn(t)
+	runAlone(t)
 	f := &fleet{site: newSite(t)}
 	f.hosts = f.add(bed.Bare, 5)
 	controllers, workers, first := f.hosts[:3], f.hosts[3:], f.hosts[0]
