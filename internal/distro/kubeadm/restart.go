@@ -10,6 +10,7 @@ import (
 	"net"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -44,7 +45,10 @@ func (k *kubeadm) Restart(ctx context.Context, job distro.Job) (time.Time, error
 	}
 	vars := settings.vars()
 	maps.Copy(vars, upgrade.vars())
-	maps.Copy(vars, host.Vars{"new_environment": host.Bool(k.newEnvironment()), "environment": k.EnvironmentText()})
+	maps.Copy(vars, host.Vars{"new_environment": host.Bool(k.newEnvironment()), "environment": k.EnvironmentText(), "containerd_socket": ""})
+	if socket := k.runningCRISocket(); strings.Contains(socket, "containerd") {
+		vars["containerd_socket"] = socketPath(socket)
+	}
 	return host.ParseTime(k.Change(ctx, k.command("restart", vars, append(changed, settings.edits...)...)))
 }
 

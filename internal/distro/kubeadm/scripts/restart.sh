@@ -3,14 +3,18 @@
 . parts.sh
 . reconfigure.sh
 . upgrade.sh
-: "${verb?}" "${version?}" "${config?}" "${new_environment?}" "${environment?}" "${parts?}"
+. containerd.sh
+: "${verb?}" "${version?}" "${config?}" "${new_environment?}" "${environment?}" "${parts?}" "${containerd_socket?}"
 PATH=$bin:$PATH
 
 apply_environment() {
 	[ -n "$new_environment" ] || return 0
 	set_environment kubelet.service "$environment"
 	set_environment containerd.service "$environment"
-	if systemctl -q is-active containerd.service; then restart_unit containerd.service; fi
+	systemctl -q is-active containerd.service || return 0
+	restart_unit containerd.service
+	# Its CRI answers later than systemd calls it started. The socket is empty if the kubelet uses another runtime.
+	[ -z "$containerd_socket" ] || await_cri containerd.service "$containerd_socket"
 }
 
 if [ -n "$phase_config" ]; then begin_restart; else begin_restart "$verb"; fi
