@@ -64,9 +64,10 @@ if [ -z "$HIERARCHIES" ]; then
 else
   mount -t tmpfs -o mode=755 tmpfs /sys/fs/cgroup
   for hierarchy in $HIERARCHIES; do
-    mount --mkdir -t cgroup -o "${hierarchy/name=/none,name=}" cgroup "/sys/fs/cgroup/${hierarchy#name=}"
+    [ "$hierarchy" = unified ] || mount --mkdir -t cgroup -o "${hierarchy/name=/none,name=}" cgroup "/sys/fs/cgroup/${hierarchy#name=}"
   done
-  legacy="systemd.unified_cgroup_hierarchy=0 systemd.legacy_systemd_cgroup_controller=1"
+  mount --mkdir -t cgroup2 cgroup2 /sys/fs/cgroup/unified
+  legacy="systemd.unified_cgroup_hierarchy=0"
   legacy+=" SYSTEMD_CGROUP_ENABLE_LEGACY_FORCE=1" # systemd 256 and 257 refuse cgroup v1 without it
 fi
 exec env -i container=nodectl-bed /lib/systemd/systemd ${legacy-}'

@@ -3,6 +3,7 @@
 package bed
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -26,11 +27,15 @@ const (
 // cgroupMount is where machines and hosts mount their cgroups.
 const cgroupMount = "/sys/fs/cgroup"
 
+// unifiedHierarchy is the cgroup v2 tree that a hybrid machine has beside its v1 controllers. Only there does
+// a host's systemd learn that a cgroup is empty. Without it, stopping a container's scope can take 90 seconds.
+const unifiedHierarchy = "unified"
+
 // cgroups is the bed's part of the machine's cgroups. It is saved before it is made, so that the next
 // bed can undo it after a kill.
 type cgroups struct {
 	Parents     []string // the parent of the hosts' cgroups, in each hierarchy
-	Hierarchies []string // v1 only: each hierarchy's mount options, such as "cpu,cpuacct" or "name=systemd"
+	Hierarchies []string // v1 only: each hierarchy's mount options, such as "cpu,cpuacct" or "name=systemd", or else "unified"
 	Enabled     []string // v2 only: the controllers that the machine's root didn't hand down before
 }
 
@@ -55,14 +60,15 @@ func newCgroupsV1(mount, dir string) (*cgroups, error) {
 	for _, line := range own {
 		_, line, _ = strings.Cut(line, ":")
 		hierarchy, path, _ := strings.Cut(line, ":")
+		hierarchy = cmp.Or(hierarchy, unifiedHierarchy)
 		self := filepath.Join(mount, strings.TrimPrefix(hierarchy, "name="), path)
-		if _, err := os.Stat(self); err == nil && hierarchy != "" {
+		if _, err := os.Stat(self); err == nil {
 			c.Hierarchies = append(c.Hierarchies, hierarchy)
 			c.Parents = append(c.Parents, filepath.Join(self, cgroupName))
 		}
 	}
-	if !slices.Contains(c.Hierarchies, "name=systemd") {
-		return nil, fmt.Errorf("hosts need cgroup v2, or v1 with the name=systemd hierarchy, at %s", mount)
+	if !slices.Contains(c.Hierarchies, "name=systemd") || !slices.Contains(c.Hierarchies, unifiedHierarchy) {
+		return nil, fmt.Errorf("hosts need cgroup v2, or v1 in systemd's hybrid layout, at %s", mount)
 	}
 	return c, c.create(dir)
 }

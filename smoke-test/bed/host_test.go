@@ -97,8 +97,18 @@ func TestDelayed(t *testing.T) {
 }
 
 // A machine on cgroup v1 often mounts v2 too, with no controllers: enough for systemd, not for kubelet.
+// The kubelet stops a pod's slice while its containers run. runc waits for that, and until then the pod can't start again.
+func TestHostStopsAScopeAtOnce(t *testing.T) {
+	h := add(t, start(t), Bare)
+	require.Equal(t, "inactive", sh(t, h, `systemd-run --quiet --scope --unit=pod --property=Delegate=yes \
+	sh -c 'trap "sleep 1; exit" TERM; touch /run/started; sleep 60 & wait' >/dev/null 2>&1 &
+until [ -e /run/started ]; do sleep 0.1; done
+timeout 20 systemctl stop pod.scope || :
+systemctl is-active pod.scope || :`))
+}
+
 func TestHostBootsOnAHybridMachinesCgroupV2(t *testing.T) {
-	const unified = cgroupMount + "/unified"
+	const unified = cgroupMount + "/" + unifiedHierarchy
 	if _, err := os.Stat(unified + "/cgroup.controllers"); err != nil {
 		t.Skip("not a hybrid machine")
 	}
