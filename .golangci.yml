@@ -34,7 +34,7 @@ linters:
         loader:
           files: ["**/config/loader/*.go", "**/config/yamlfile/*.go", "**/config/internal/wording/*.go"]
           list-mode: lax
-          allow: [github.com/nodectl/nodectl/config, github.com/nodectl/nodectl/internal/argv]
+          allow: [github.com/nodectl/nodectl/config, github.com/nodectl/nodectl/internal/argv, github.com/nodectl/nodectl/internal/download]
           deny: [{pkg: github.com/nodectl/nodectl, desc: loading a file needs only its data types}]
         pure:
           files: ["**/internal/plan/*.go", "**/internal/importer/*.go", "**/internal/argv/*.go", "!$test"]
@@ -45,7 +45,7 @@ linters:
             - {pkg: os, desc: these packages do no I/O}
             - {pkg: net/http, desc: these packages do no I/O}
         leaves:
-          files: ["**/internal/systemd/*.go", "**/internal/argv/*.go", "**/internal/await/*.go", "**/internal/memo/*.go", "!$test"]
+          files: ["**/internal/systemd/*.go", "**/internal/argv/*.go", "**/internal/await/*.go", "**/internal/memo/*.go", "**/internal/download/*.go", "!$test"]
           deny: [{pkg: github.com/nodectl/nodectl, desc: these packages know nothing of the rest}]
         edges:
           files: ["**/internal/kube/*.go", "**/internal/view/*.go", "**/internal/remote/*.go", "!$test"]

@@ -6,21 +6,17 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"gopkg.in/yaml.v3"
 
 	"github.com/nodectl/nodectl/config"
 	"github.com/nodectl/nodectl/config/yamlfile"
+	"github.com/nodectl/nodectl/internal/download"
 )
-
-const downloadTimeout = 2 * time.Minute
 
 // manifestEntry is one item of spec.manifests: a local path, or a URL with its digest.
 type manifestEntry struct{ path, url, sha256 string }
@@ -32,16 +28,16 @@ func manifestShape() shape[manifestEntry] {
 		}
 		return d.localPath(text)
 	})
-	download := object("a download in manifests",
+	remote := object("a download in manifests",
 		set("url", "The http or https address of a YAML or JSON file.", checked(checkURL), func(e *manifestEntry) *string { return &e.url }).mandatory(),
 		set("sha256", "The digest that its content must have.", sha256Digest(), func(e *manifestEntry) *string { return &e.sha256 }).mandatory(),
 	)
-	return shape[manifestEntry]{anyOf(local.schema, download.schema), func(d *decoder, n *yaml.Node) manifestEntry {
+	return shape[manifestEntry]{anyOf(local.schema, remote.schema), func(d *decoder, n *yaml.Node) manifestEntry {
 		if n.Kind != yaml.MappingNode {
 			return manifestEntry{path: local.decode(d, n)}
 		}
 		problems := len(d.problems)
-		entry := download.decode(d, n).over(manifestEntry{})
+		entry := remote.decode(d, n).over(manifestEntry{})
 		if len(d.problems) == problems && (entry.url == "" || entry.sha256 == "") {
 			d.errorf(d.pos(n), "a download in manifests needs a url and a sha256 that are not empty")
 		}
@@ -96,39 +92,18 @@ func fetch(ctx context.Context, from config.ManifestURL, dir string, room int) (
 			return source.Data, nil
 		}
 	}
-	data, err := download(ctx, from.URL, room)
-	if wrapped, found := errors.AsType[*url.Error](err); found {
-		err = wrapped.Err // The wrapper quotes the whole URL.
-	}
+	data, err := download.Prefix(ctx, from.URL, room+1)
 	switch {
 	case err != nil:
 		return nil, err
+	case len(data) > room:
+		return nil, yamlfile.ErrTooLarge
 	case digest(data) != from.SHA256:
 		return nil, fmt.Errorf("its sha256 is %s, and the file says %s", digest(data), from.SHA256)
 	case dir != "" && os.MkdirAll(dir, 0o700) == nil:
 		_ = os.WriteFile(cached, data, 0o600) // A run must work with a read-only home.
 	}
 	return data, nil
-}
-
-func download(ctx context.Context, address string, room int) ([]byte, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
-	if err != nil {
-		return nil, err
-	}
-	reply, err := (&http.Client{Timeout: downloadTimeout}).Do(request)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = reply.Body.Close() }()
-	if reply.StatusCode != http.StatusOK {
-		return nil, errors.New("the server answered " + reply.Status)
-	}
-	data, err := io.ReadAll(io.LimitReader(reply.Body, int64(room)+1))
-	if err == nil && len(data) > room {
-		err = yamlfile.ErrTooLarge
-	}
-	return data, err
 }
 
 // shownURL leaves out the parts of a URL that may be secret.

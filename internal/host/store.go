@@ -8,24 +8,18 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"net/http"
-	"net/url"
 	"os"
 	"path/filepath"
-	"time"
 
 	"golang.org/x/sync/semaphore"
 
 	"github.com/nodectl/nodectl/internal/containerd"
+	"github.com/nodectl/nodectl/internal/download"
 	"github.com/nodectl/nodectl/internal/memo"
 )
 
-const (
-	// maxText limits the size of a checksum file or a version.
-	maxText = 1 << 20
-	// maxStall is the timeout for a server that sends nothing. A host's own downloads have the same.
-	maxStall = time.Minute
-)
+// maxText limits the size of a checksum file or a version.
+const maxText = 1 << 20
 
 // Store is this machine's side of downloads and uploads. All hosts of a run share one.
 type Store struct {
@@ -94,7 +88,7 @@ func save(ctx context.Context, address, path, want string) error {
 	}
 	defer os.Remove(draft.Name()) //nolint:errcheck // After a success it is already gone.
 	var got string
-	err = withURL(ctx, address, maxStall, func(body io.Reader) (err error) {
+	err = download.Read(ctx, address, func(body io.Reader) (err error) {
 		got, err = copyHashing(draft, body)
 		return err
 	})
@@ -112,41 +106,7 @@ func wrongChecksum(want, got string) error {
 }
 
 // ReadURL fetches a short text from this machine.
-func ReadURL(ctx context.Context, address string) (text string, err error) {
-	err = withURL(ctx, address, maxStall, func(body io.Reader) error {
-		read, err := io.ReadAll(io.LimitReader(body, maxText))
-		text = string(read)
-		return err
-	})
-	return text, err
-}
-
-func withURL(ctx context.Context, address string, stall time.Duration, read func(io.Reader) error) error {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	watchdog := time.AfterFunc(stall, func() { cancel(fmt.Errorf("the server sent nothing for %s", stall)) })
-	defer watchdog.Stop()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
-	var response *http.Response
-	if err == nil {
-		response, err = http.DefaultClient.Do(request)
-	}
-	if urlErr := (*url.Error)(nil); errors.As(err, &urlErr) {
-		return urlErr.Err // The URL may hold a secret.
-	}
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close() //nolint:errcheck // It is only read.
-	if response.StatusCode != http.StatusOK {
-		return errors.New(response.Status)
-	}
-	return read(io.TeeReader(response.Body, onWrite(func() { watchdog.Reset(stall) })))
-}
-
-type onWrite func()
-
-func (notify onWrite) Write(p []byte) (int, error) {
-	notify()
-	return len(p), nil
+func ReadURL(ctx context.Context, address string) (string, error) {
+	text, err := download.Prefix(ctx, address, maxText)
+	return string(text), err
 }

@@ -6,7 +6,6 @@ import (
 	"net/http/httptest"
 	"os"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 )
@@ -27,22 +26,4 @@ func TestDamagedDownloadInTheCacheIsReplaced(t *testing.T) {
 	got, err := s.digest(path)
 	require.NoError(t, err)
 	require.Equal(t, want, got)
-}
-
-func TestStalledDownloadEnds(t *testing.T) {
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path == "/midway" {
-			_, _ = io.WriteString(w, "half")
-			_ = http.NewResponseController(w).Flush()
-		}
-		<-r.Context().Done()
-	}))
-	defer server.Close()
-	for _, path := range []string{"/at-once", "/midway"} {
-		err := withURL(t.Context(), server.URL+path, 200*time.Millisecond, func(body io.Reader) error {
-			_, err := io.Copy(io.Discard, body)
-			return err
-		})
-		require.ErrorContains(t, err, "the server sent nothing for 200ms", path)
-	}
 }
