@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"io"
+	"math"
 	"os"
 	"strconv"
 
@@ -53,6 +54,15 @@ func (s *Snapshot) DiffFiles(ctx context.Context) error {
 
 // LocalText returns the content of a declared file. It returns false for a download, and for a file that is too large to show.
 func LocalText(file config.File) (text string, found bool, err error) {
+	return readLocal(file, plan.MaxDiffed)
+}
+
+// LocalContent is [LocalText] for a file of any size.
+func LocalContent(file config.File) (content string, found bool, err error) {
+	return readLocal(file, math.MaxInt-1)
+}
+
+func readLocal(file config.File, limit int) (text string, found bool, err error) {
 	if file.Src == "" || isURL(file.Src) {
 		return file.Data, file.Src == "", nil
 	}
@@ -61,6 +71,6 @@ func LocalText(file config.File) (text string, found bool, err error) {
 		return "", false, err
 	}
 	defer source.Close() //nolint:errcheck // It is only read.
-	data, err := io.ReadAll(io.LimitReader(source, plan.MaxDiffed+1))
-	return string(data), len(data) <= plan.MaxDiffed, err
+	data, err := io.ReadAll(io.LimitReader(source, int64(limit)+1))
+	return string(data), len(data) <= limit, err
 }

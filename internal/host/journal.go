@@ -1,12 +1,10 @@
 package host
 
 import (
-	"os"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/nodectl/nodectl/config"
 	"github.com/nodectl/nodectl/internal/plan"
 )
 
@@ -25,15 +23,6 @@ func (s *Snapshot) UploadWithRestart(path string) {
 	if i := slices.IndexFunc(s.Facts.StaleFiles, func(file plan.Upload) bool { return file.Dst == path }); i >= 0 {
 		s.Facts.StaleFiles[i].Restarts, s.Facts.StaleFiles[i].UnitOnly = true, false
 	}
-}
-
-// LocalContent returns a declared file's content. It is not known for a file that the host downloads.
-func LocalContent(file config.File) (content string, known bool, err error) {
-	if file.Src == "" || isURL(file.Src) {
-		return file.Data, file.Src == "", nil
-	}
-	text, err := os.ReadFile(file.Src)
-	return string(text), true, err
 }
 
 // ParseUndo reads the time that an undo script printed. It is zero if there was nothing to undo.
