@@ -20,7 +20,7 @@ func isDefault(field document.Field, value any, settings config.Document) bool {
 		"ClusterConfiguration.etcd.local.dataDir":             "/var/lib/etcd",
 		"ClusterConfiguration.imageRepository":                "registry.k8s.io",
 		"ClusterConfiguration.networking.dnsDomain":           "cluster.local",
-		"ClusterConfiguration.networking.serviceSubnet":       "10.96.0.0/12",
+		"ClusterConfiguration.networking.serviceSubnet":       defaultServiceSubnet,
 		"KubeletConfiguration.authentication.webhook.enabled": true,
 		"KubeletConfiguration.authorization.mode":             "Webhook",
 		"KubeletConfiguration.cgroupDriver":                   "systemd",

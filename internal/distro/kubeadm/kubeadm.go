@@ -226,7 +226,7 @@ func (k *kubeadm) apiPort() int {
 }
 
 // managesRuntime reports whether the container runtime is containerd, the only one that nodectl sets up.
-func (k *kubeadm) managesRuntime() bool { return strings.Contains(k.criSocket(), "containerd") }
+func (k *kubeadm) managesRuntime() bool { return isContainerd(k.criSocket()) }
 
 func (k *kubeadm) criSocket() string {
 	docs := k.Cluster.Kubeadm.Config

@@ -10,7 +10,6 @@ import (
 	"net"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -46,7 +45,7 @@ func (k *kubeadm) Restart(ctx context.Context, job distro.Job) (time.Time, error
 	vars := settings.vars()
 	maps.Copy(vars, upgrade.vars())
 	maps.Copy(vars, host.Vars{"new_environment": host.Bool(k.newEnvironment()), "environment": k.EnvironmentText(), "containerd_socket": ""})
-	if socket := k.runningCRISocket(); strings.Contains(socket, "containerd") {
+	if socket := k.runningCRISocket(); isContainerd(socket) {
 		vars["containerd_socket"] = socketPath(socket)
 	}
 	return host.ParseTime(k.Change(ctx, k.command("restart", vars, append(changed, settings.edits...)...)))

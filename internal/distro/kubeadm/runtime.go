@@ -25,6 +25,8 @@ const (
 
 var pauseTag = regexp.MustCompile(`/pause:(\S+)`)
 
+func isContainerd(socket string) bool { return strings.Contains(socket, "containerd") }
+
 // containerdSocket returns the path of the socket that the file gives a host. It needs no probe.
 func containerdSocket(h *host.Host) string {
 	if h.Cluster.Kubeadm == nil {
@@ -52,7 +54,7 @@ func (k *kubeadm) Runtime() *distro.Runtime {
 // usesContainerd goes by the member's own kubelet, because the file may name no runtime.
 func (k *kubeadm) usesContainerd() bool {
 	endpoint := cmp.Or(argv.Parse(k.kubelet.Command()).Value(runtimeEndpoint), document.Text(document.Parse(k.Report["kubelet-config"]), "containerRuntimeEndpoint"))
-	return k.Report.Has("containerd") && (endpoint == "" || strings.Contains(endpoint, "containerd"))
+	return k.Report.Has("containerd") && (endpoint == "" || isContainerd(endpoint))
 }
 
 func (k *kubeadm) configureRuntime(ctx context.Context, write bool) (result distro.RuntimeConfig, err error) {
