@@ -149,8 +149,10 @@ func TestKubeadmSettings(t *testing.T) {
 		}
 		require.Regexp(f.t, `- +- --v=1`, plan, "the hand edit that would be lost")
 
-		stop := f.watchAPI(controllers)
+		const stopsByTheKubelet = "journalctl --sync; journalctl -u containerd | grep -c 'with signal terminated' || :"
+		stop, stops := f.watchAPI(controllers), f.onEach(controllers, stopsByTheKubelet)
 		f.ok("apply", "--yes")
+		require.Equal(f.t, stops, f.onEach(controllers, stopsByTheKubelet), "an API server got a second signal")
 		f.requireQuietRun(hosts...)
 		for i, line := range f.commandLines("kube-apiserver", controllers...) {
 			require.Contains(f.t, line, "--event-ttl=2h")
@@ -252,6 +254,15 @@ func TestSettingsWithAnUpgrade(t *testing.T) {
 		require.Contains(f.t, f.sh(h, "cat /var/lib/kubelet/config.yaml"), "podsPerCore: 90")
 		require.Equal(f.t, others, f.pids("kube-apiserver", h))
 		f.requireQuietRun(h)
+	})
+	f.step("a manifest that changes after the plan leaves all running", func() {
+		server := f.pids("kube-apiserver", h)
+		f.set(h, `hooks: {apply: {before: ["echo '# by hand' | sudo tee -a /etc/kubernetes/manifests/kube-apiserver.yaml"]}}`)
+		f.configure("", "apiServer: {extraArgs: [{name: event-ttl, value: 3h}]}", patched)
+		f.fails(words("apply --yes"), "kube-apiserver.yaml changed after the plan was made")
+		f.set(h)
+		require.Equal(f.t, "active", f.sh(h, "systemctl is-active kubelet || :"))
+		require.Equal(f.t, server, f.pids("kube-apiserver", h))
 	})
 	f.step("one run upgrades and applies settings", func() {
 		f.version = bed.DefaultVersion

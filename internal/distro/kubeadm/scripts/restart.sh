@@ -20,6 +20,11 @@ apply_environment() {
 if [ -n "$phase_config" ]; then begin_restart; else begin_restart "$verb"; fi
 set_servers
 make_certificates
+if [ -n "$parts" ]; then
+	# A kubelet that saw a new manifest would signal the part too. At a second signal, the API server drops its requests.
+	trap 'set +e; undo_after_failure; rm -rf $scratch; systemctl start kubelet.service' EXIT
+	systemctl stop kubelet.service
+fi
 edit "$@"
 if [ -n "$phase_config" ]; then
 	apply_environment
