@@ -60,10 +60,12 @@ func (d Datastore) Inspect() plan.DataFacts {
 			ClusterID string `json:"cluster_id"`
 			Revision  int64  `json:"revision,string"`
 		} `json:"header"`
-		Size int64 `json:"dbSize,string"`
+		Size    int64  `json:"dbSize,string"`
+		Version string `json:"version"`
 	}
 	if json.Unmarshal([]byte(d.Report["etcd-status"]), &status) == nil {
-		facts.EtcdID, facts.Revision, facts.Size = status.Header.ClusterID, status.Header.Revision, status.Size
+		facts.EtcdID, facts.EtcdVersion = status.Header.ClusterID, status.Version
+		facts.Revision, facts.Size = status.Header.Revision, status.Size
 	}
 	return facts
 }

@@ -46,6 +46,7 @@ type DataFacts struct {
 	Store Datastore
 	// EtcdID identifies the etcd cluster that its member is in. It is empty if the member didn't answer.
 	EtcdID         string
+	EtcdVersion    string
 	Revision, Size int64
 	// Stopped is set if a restore has stopped its control plane, and SetAside if that has also moved its data away.
 	Stopped, SetAside bool

@@ -96,6 +96,7 @@ func (b *builder) planApply() bool {
 	b.checkGroups()
 	if b.provisions() {
 		b.checkUnreachedNodes()
+		b.noticeOldEtcd()
 	}
 	b.planManifests()
 	for _, host := range b.Hosts {

@@ -76,3 +76,18 @@ func TestALabelsOnlyFileChecksWhichClusterItReaches(t *testing.T) {
 	require.True(t, refused("other", unknownKind))
 	require.False(t, refused("c", unknownKind))
 }
+
+func TestAnUpgradeFromAnOldEtcdHasANotice(t *testing.T) {
+	notices := func(version, etcd string) string {
+		cluster := load(t, "spec: {kubeadm: {version: "+version+"}, hosts: [{role: controller, ssh: {address: a}}]}")
+		facts := controller("a")
+		facts.Data = plan.DataFacts{Store: plan.LocalEtcd, EtcdID: "1", EtcdVersion: etcd}
+		p := plan.Build(cluster, observe(cluster, []*corev1.Node{ready(node("a"), "v1.33.4")}, facts), plan.Options{})
+		require.Len(t, taking[plan.Upgrade](p), 1)
+		return fmt.Sprint(p.Notices)
+	}
+	require.Contains(t, notices("v1.34.0", "3.5.21"), "removed from etcd 3.5.21 can come back")
+	for _, safe := range [][2]string{{"v1.33.9", "3.5.21"}, {"v1.34.3", "3.5.26"}, {"v1.34.3", "3.6.4"}, {"v1.34.3", ""}} {
+		require.NotContains(t, notices(safe[0], safe[1]), "can come back", safe)
+	}
+}

@@ -57,6 +57,19 @@ func (b *builder) behind(node *corev1.Node) bool {
 	return err == nil && wantedErr == nil && running.LessThan(wanted)
 }
 
+// noticeOldEtcd warns of an upgrade that may bring back removed members. etcd 3.6 reads the members from a second list,
+// which older versions can leave out of date, and don't show. Kubernetes 1.34 is the first that comes with 3.6.
+func (b *builder) noticeOldEtcd() {
+	const firstThatRepairs = "3.5.26"
+	old := b.controllers.Where(func(h *Host) bool {
+		return Has[Upgrade](h) && compareVersions(h.Version, "v1.34.0-0") > 0 && compareVersions(h.Facts.Data.EtcdVersion, firstThatRepairs) < 0
+	})
+	if len(old) > 0 {
+		b.notice("", "members that were removed from etcd %s can come back when it becomes 3.6: if this cluster was ever restored or lost its quorum, run etcd %s or a later 3.5 first",
+			old[0].Facts.Data.EtcdVersion, firstThatRepairs)
+	}
+}
+
 // checkUnreachedNodes reports the Nodes that stay at an older version because nodectl can't log in to them.
 func (b *builder) checkUnreachedNodes() {
 	for _, n := range b.Nodes {
