@@ -55,6 +55,11 @@ func (s *site) upgradeResult(h *bed.Host) string {
 	return regexp.MustCompile(`\b(`+h.Name+`|`+regexp.QuoteMeta(h.Address)+`)\b`).ReplaceAllString(s.sh(h, upgradeResult), "HOST")
 }
 
+// etcdVersions returns, as JSON, the version of a controller's etcd and the one that its cluster has agreed on.
+func (s *site) etcdVersions(h *bed.Host) string {
+	return s.sh(h, "cd /etc/kubernetes/pki/etcd; curl -fsS --cacert ca.crt --cert healthcheck-client.crt --key healthcheck-client.key https://127.0.0.1:2379/version")
+}
+
 // twin installs one controller of the previous version, with settings and patches.
 func twin(t *testing.T) (*fleet, *bed.Host) {
 	f := newKubeadmFleet(t, bed.PreviousVersion, false)
@@ -79,6 +84,15 @@ func TestAnUpgradeEqualsKubeadms(t *testing.T) {
 	})
 
 	f, h := twin(t)
+	f.step("etcd 3.5 is restored with its own etcdctl", func() {
+		require.Contains(f.t, f.etcdVersions(h), `"etcdserver":"3.5.`)
+		f.api().putConfigMap("before-the-backup")
+		f.ok("backup", "old.tgz")
+		f.api().putConfigMap("after-the-backup")
+		f.ok("restore", "--yes", "old.tgz")
+		require.True(f.t, f.api().hasConfigMap("before-the-backup"))
+		require.False(f.t, f.api().hasConfigMap("after-the-backup"))
+	})
 	f.version = bed.DefaultVersion
 	f.save()
 	// failsWith runs an upgrade with one more patch.
@@ -102,15 +116,18 @@ func TestAnUpgradeEqualsKubeadms(t *testing.T) {
 		eventually(f.t, "CoreDNS runs", func() bool { return strings.Count(f.sh(h, kubectl+"get pods -l k8s-app=kube-dns"), "Running") == 2 })
 		before, podsBefore := state("*"), pods()
 		editCorefile("loadbalance", "homemade")
-		f.fails(words("apply --yes"), "check upgrade: ", "CoreDNSUnsupportedPlugins")
+		shown := f.fails(words("apply --yes"), "check upgrade: ", "CoreDNSUnsupportedPlugins").stdout
+		require.Contains(f.t, shown, "removed from etcd 3.5.21 can come back")
 		editCorefile("homemade", "loadbalance")
 		require.Equal(f.t, before, state("*"))
 		require.Equal(f.t, podsBefore, pods())
 	})
 	f.step("an etcd that leaves its data unreadable is rolled back", func() {
 		before := state("*")
-		failsWith("etcd", `[{"op": "replace", "path": "/spec/containers/0/command",
-			"value": ["etcdutl", "migrate", "--data-dir=/var/lib/etcd", "--target-version=3.7", "--force"]}]`, "etcd doesn't stay up", "has its old settings again")
+		// etcd 3.6 lives long enough to raise the cluster's version, which 3.5 then refuses. It lets no client in.
+		failsWith("etcd", `[{"op": "add", "path": "/spec/containers/0/command/-", "value": "--trusted-ca-file=/etc/kubernetes/pki/etcd/peer.crt"},
+			{"op": "replace", "path": "/spec/containers/0/startupProbe", "value": {"tcpSocket": {"port": 1}, "periodSeconds": 1, "failureThreshold": 8}}]`,
+			"etcd doesn't stay up", "has its old settings again")
 		require.Equal(f.t, before, state("*"))
 		require.Equal(f.t, "member\nmember.failed-upgrade", f.sh(h, "ls /var/lib/etcd; rm -r /var/lib/etcd/member.failed-upgrade"))
 	})
@@ -130,6 +147,7 @@ func TestAnUpgradeEqualsKubeadms(t *testing.T) {
 		f.ok("apply", "--yes")
 		f.requireWhole()
 		require.False(f.t, f.api().node(h.Name).Spec.Unschedulable)
+		require.Contains(f.t, f.etcdVersions(h), `"etcdcluster":"3.6.`)
 		require.Empty(f.t, f.sh(h, "find /etc/kubernetes -name 'kubeadm-backup-manifests-*'"), "kubeadm replaced no part itself")
 
 		require.NoError(f.t, <-upgraded)

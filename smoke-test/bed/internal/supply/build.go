@@ -14,10 +14,7 @@ import (
 	"github.com/nodectl/nodectl/smoke-test/bed/internal/proc"
 )
 
-const (
-	etcdVersion = "v3.6.17"
-
-	pauseSource = `package main
+const pauseSource = `package main
 
 import (
 	"net/http"
@@ -41,27 +38,6 @@ func main() {
 	<-stop
 }
 `
-)
-
-// Etcd returns the path of etcd. It is built from its module, since conda-forge's is too old.
-func Etcd(ctx context.Context) (string, error) {
-	return etcdProgram(ctx, "etcd", "go.etcd.io/etcd/server/v3")
-}
-
-// Etcdutl returns the path of etcdutl, which restores etcd's snapshots.
-func Etcdutl(ctx context.Context) (string, error) {
-	return etcdProgram(ctx, "etcdutl", "go.etcd.io/etcd/etcdutl/v3")
-}
-
-func etcdProgram(ctx context.Context, name, module string) (string, error) {
-	dir, err := cache.Dir(ctx, name+"-"+etcdVersion, func(dir string) error {
-		return runGo(ctx, dir,
-			"mod init scratch",
-			"get -tool "+module+"@"+etcdVersion,
-			"build -ldflags=-s -o "+name+" "+module)
-	})
-	return filepath.Join(dir, name), err
-}
 
 // pause returns the path of a program that waits to be stopped. Named coredns, it also passes
 // the probes of that Deployment.

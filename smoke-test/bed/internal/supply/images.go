@@ -33,32 +33,26 @@ func Images(ctx context.Context, version string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	etcd, err := Etcd(ctx)
-	if err != nil {
-		return "", err
-	}
-	etcdutl, err := Etcdutl(ctx)
-	if err != nil {
-		return "", err
-	}
 	debian, err := Debian12(ctx)
 	if err != nil {
 		return "", err
 	}
-	layersOf := func(command string) ([][]byte, error) {
+	layersOf := func(command, tag string) (layers [][]byte, err error) {
 		programs := map[string]string{binDir + command: pause}
 		switch {
 		case command == kubeProxy:
 			return kubeProxyLayers(filepath.Join(kubernetes, command), debian)
 		case command == "etcd":
-			programs = map[string]string{binDir + "etcd": etcd, binDir + "etcdutl": etcdutl}
+			if programs, err = etcdImagePrograms(ctx, tag); err != nil {
+				return nil, err
+			}
 		case slices.Contains(ControlPlanePrograms(), command):
 			programs[binDir+command] = filepath.Join(kubernetes, command)
 		}
 		layer, err := packPrograms(programs)
 		return [][]byte{layer}, err
 	}
-	contents := etcdVersion + pauseSource + PauseImage + kubeProxyScript + debianScript
+	contents := etcdVersion + oldEtcdVersion + pauseSource + PauseImage + kubeProxyScript + debianScript
 	return cache.Dir(ctx, cache.Keyed("images-"+version, contents), func(dir string) error {
 		list, err := proc.Run(ctx, filepath.Join(kubernetes, "kubeadm"), "config", "images", "list", "--kubernetes-version", version)
 		if err != nil {
@@ -66,7 +60,7 @@ func Images(ctx context.Context, version string) (string, error) {
 		}
 		for _, image := range append(strings.Fields(list), PauseImage) {
 			name, tag, _ := strings.Cut(strings.TrimPrefix(image, "registry.k8s.io/"), ":")
-			layers, err := layersOf(filepath.Base(name))
+			layers, err := layersOf(filepath.Base(name), tag)
 			if err == nil {
 				err = writeImage(dir, name, tag, layers...)
 			}
