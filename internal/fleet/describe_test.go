@@ -113,12 +113,14 @@ func TestDescribeKubeadm(t *testing.T) {
 	require.Contains(t, written, "extraArgs: event-ttl: 2h", "as v1beta3 has it")
 }
 
-func TestKubespraysClusterIsNotDescribed(t *testing.T) {
-	api := kubeadmObjects()
-	api[systemMaps+"kubeadm-config"] = configMap("ClusterConfiguration", storedCluster+"certificatesDir: /etc/kubernetes/ssl")
-	f := answering(&config.Cluster{}, nil)
-	f.Choose("kubeadm", "v1.34.3")
-	require.ErrorContains(t, f.Describe(t.Context(), api, &config.Description{}, "v1.34.3", false), "nodectl import INVENTORY")
+func TestAClusterWithOtherCertificatesIsNotDescribed(t *testing.T) {
+	for dir, refusal := range map[string]string{"/etc/kubernetes/ssl": "Kubespray's cluster", "/srv/pki": "its certificatesDir is /srv/pki"} {
+		api := kubeadmObjects()
+		api[systemMaps+"kubeadm-config"] = configMap("ClusterConfiguration", storedCluster+"certificatesDir: "+dir)
+		f := answering(&config.Cluster{}, nil)
+		f.Choose("kubeadm", "v1.34.3")
+		require.ErrorContains(t, f.Describe(t.Context(), api, &config.Description{}, "v1.34.3", false), refusal)
+	}
 }
 
 func TestK0sControllersWithoutEtcdAreFoundByTheirLeases(t *testing.T) {

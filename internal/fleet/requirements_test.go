@@ -43,6 +43,8 @@ func TestRequirementsOfANewHost(t *testing.T) {
 		"cgroup v1, allowed":         {kubeadmSpec("v1.35.0", allowsV1, ignoring("SystemVerification")), fit.with(cgroupV1), ""},
 		"cgroup v1 in k0s":           {"k0s: {version: v1.35.1+k0s.0}", fit.with(cgroupV1), "add --ignore-pre-flight-checks"},
 		"cgroup v1 in k0s, allowed":  {"k0s: {version: v1.35.1+k0s.0}", bare("installFlags: [--ignore-pre-flight-checks]", lan1).with(cgroupV1), ""},
+		"another certificatesDir":    {kubeadmSpec("v1.34.3", "{kind: ClusterConfiguration, certificatesDir: /srv/pki}"), fit, "sets certificatesDir to /srv/pki"},
+		"the usual certificatesDir":  {kubeadmSpec("v1.34.3", "{kind: ClusterConfiguration, certificatesDir: /etc/kubernetes/pki/}"), fit, ""},
 		"containerd 1.7 in 1.37":     {kubeadmSpec("v1.37.2"), fit.with("containerd\ncontainerd x 1.7.24~ds1 y"), ""},
 		"containerd 1.7 in 1.38":     {kubeadmSpec("v1.38.0"), fit.with("containerd\ncontainerd x 1.7.24~ds1 y"), "is too old for Kubernetes v1.38.0"},
 		"an old package":             {kubeadmSpec("v1.38.0"), withoutContainerd("", "debian", "containerd 1.7.24~ds1-6"), "is too old for Kubernetes v1.38.0"},

@@ -2,6 +2,7 @@ package kubeadm
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 
@@ -104,6 +105,14 @@ func discoveryKubeconfig(token *distro.JoinToken) string {
 		"apiVersion": "v1", "kind": "Config",
 		"clusters": []config.Document{{"name": "", "cluster": config.Document{"server": token.Server, "certificate-authority-data": []byte(token.CA)}}},
 	})
+}
+
+// otherCertificatesDir returns a ClusterConfiguration's certificatesDir, unless it is the usual one.
+func otherCertificatesDir(cluster config.Document) string {
+	if dir := document.Text(cluster, "certificatesDir"); path.Clean(dir) != pki {
+		return dir
+	}
+	return ""
 }
 
 // conflictingSetting names a setting in the user's documents that nodectl's flags would override.

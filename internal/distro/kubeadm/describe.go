@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"net"
 	"slices"
@@ -37,8 +38,12 @@ func (Distribution) Describe(ctx context.Context, api distro.Objects, d *distro.
 		return err
 	}
 	docs := []config.Document{s.document(clusterConfiguration), s.document(kubeletConfiguration), s.document(proxyConfiguration)}
-	if document.Text(docs[0], "certificatesDir") == "/etc/kubernetes/ssl" {
+	switch dir := otherCertificatesDir(docs[0]); dir {
+	case "":
+	case "/etc/kubernetes/ssl":
 		return errors.New("this is Kubespray's cluster, whose installation nodectl doesn't take over: to manage its labels and hosts, run nodectl import INVENTORY")
+	default:
+		return fmt.Errorf("its certificatesDir is %s, and nodectl takes over only a cluster with %s: to manage its labels, run nodectl import", dir, pki)
 	}
 	survey := &survey{Description: d, stored: settingsOf(docs...), differing: map[document.Field][]string{}}
 	survey.written = distro.WrittenFields(s.objects[distro.RecordPath], d.Controllers())

@@ -208,6 +208,9 @@ func (k *kubeadm) checkInstall() {
 	if setting := conflictingSetting(docs); setting != "" {
 		k.BlockInstall("spec.kubeadm.config sets %s, which nodectl's flags would override: use hostname and taints.install", setting)
 	}
+	if dir := otherCertificatesDir(ofKind(docs, clusterConfiguration)); dir != "" && k.Role.IsController() {
+		k.BlockInstall("spec.kubeadm.config sets certificatesDir to %s, but nodectl can join, renew and back up only with %s: remove that setting", dir, pki)
+	}
 }
 
 func (k *kubeadm) ports() []int {
