@@ -255,12 +255,13 @@ func TestSettingsWithAnUpgrade(t *testing.T) {
 		require.Equal(f.t, others, f.pids("kube-apiserver", h))
 		f.requireQuietRun(h)
 	})
-	f.step("a manifest that changes after the plan leaves all running", func() {
+	f.step("a manifest that can't be written leaves all running", func() {
+		const manifests = "/etc/kubernetes/manifests"
 		server := f.pids("kube-apiserver", h)
-		f.set(h, `hooks: {apply: {before: ["echo '# by hand' | sudo tee -a /etc/kubernetes/manifests/kube-apiserver.yaml"]}}`)
+		f.sh(h, "mount --bind -o ro "+manifests+" "+manifests)
 		f.configure("", "apiServer: {extraArgs: [{name: event-ttl, value: 3h}]}", patched)
-		f.fails(words("apply --yes"), "kube-apiserver.yaml changed after the plan was made")
-		f.set(h)
+		f.fails(words("apply --yes"), "roll controllers: ", "Read-only file system")
+		f.sh(h, "umount --lazy "+manifests)
 		require.Equal(f.t, "active", f.sh(h, "systemctl is-active kubelet || :"))
 		require.Equal(f.t, server, f.pids("kube-apiserver", h))
 	})
