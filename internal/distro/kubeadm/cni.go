@@ -10,15 +10,18 @@ import (
 	"github.com/nodectl/nodectl/internal/distro/document"
 )
 
+// debianPluginDir is what Debian's `containerd config default` prints, so it is not a user's choice.
+const debianPluginDir = "/usr/lib/cni"
+
 // pluginDirs returns the directories of CNI plugins that may stay in a user's own config for containerd.
-// Having the standard plugins is not enough if a DaemonSet, such as Flannel's, installs another in the usual directory.
+// Having the standard plugins is not enough, because a network add-on installs its own in the usual directory.
 // The Node would be Ready, and no pod would start.
 func (k *kubeadm) pluginDirs() []string {
-	dirs, mounted := strings.Fields(k.Report["cni-dirs"]), mountedPaths(k.Cluster.Manifests)
-	if !mounted[containerd.PluginDir] {
-		return dirs
-	}
-	return slices.DeleteFunc(dirs, func(dir string) bool { return !mounted[path.Clean(dir)] })
+	mounted := mountedPaths(k.Cluster.Manifests)
+	return slices.DeleteFunc(strings.Fields(k.Report["cni-dirs"]), func(dir string) bool {
+		dir = path.Clean(dir)
+		return !mounted[dir] && (mounted[containerd.PluginDir] || dir == debianPluginDir)
+	})
 }
 
 // mountedPaths returns the hosts' paths that the manifests' workloads mount.
