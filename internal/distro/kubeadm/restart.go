@@ -75,7 +75,7 @@ func (k *kubeadm) Settled(ctx context.Context) error {
 		err = json.Unmarshal(out, &pods)
 	}
 	if err != nil {
-		return fmt.Errorf("asking the kubelet for its pods: %w", err)
+		return fmt.Errorf("the kubelet doesn't list its pods\n%w", err) // Progress shows only the first line.
 	}
 	unsettled := errors.New("the kubelet runs no control plane yet")
 	for _, pod := range pods.Items {

@@ -11,7 +11,7 @@ use_new_kubeadm() {
 # Only the preflight of init does that for a version that the cluster doesn't have yet. Its other checks mean nothing here.
 pull_images() {
 	[ -n "$pull" ] || return 0
-	for pause in 0 2 4; do # The runtime may have just restarted.
+	for pause in 0 2 4; do # A registry may fail for a moment.
 		sleep $pause
 		quietly kubeadm init phase preflight --config "$1" --ignore-preflight-errors all
 		# shellcheck disable=SC2154 # quietly sets it.
