@@ -1,9 +1,6 @@
 package config
 
-import (
-	"io/fs"
-	"strings"
-)
+import "io/fs"
 
 // Role is what a host does in the cluster. It may be empty where nothing is installed.
 type Role string
@@ -63,11 +60,6 @@ type Host struct {
 	K0sSHA256      string
 	DataDir        string
 	KubeletRootDir string
-}
-
-// PrivateAddresses returns the addresses in privateAddress.
-func (h *Host) PrivateAddresses() []string {
-	return strings.Fields(h.PrivateAddress + " " + h.SecondPrivateAddress)
 }
 
 // Transport says how to connect to a host. At most one field is set.

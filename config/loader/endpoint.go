@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"slices"
 
 	"github.com/nodectl/nodectl/config"
 	"github.com/nodectl/nodectl/config/internal/wording"
@@ -37,7 +38,7 @@ func (d *decoder) chooseEndpoint(c *config.Cluster, pos config.Position, control
 		k.Endpoint, k.EndpointImplied = config.LocalEndpoint, true
 	}
 	for _, h := range c.Hosts {
-		if k.VirtualIP != "" && (h.Address() == k.VirtualIP || h.PrivateAddress == k.VirtualIP) {
+		if slices.Contains(h.DeclaredAddresses(), k.VirtualIP) {
 			d.errorf(h.Pos, "host %s has the address in virtualIP, which moves between controllers; give virtualIP a free address", h.Name)
 		}
 	}

@@ -9,7 +9,7 @@ import (
 )
 
 func withTwoControllers(fields string) (*config.Cluster, error) {
-	file := "spec: {kubeadm: {version: v1.34.3, " + fields + "}, defaults: {role: controller}, hosts: [{ssh: {address: 192.0.2.1}}, {ssh: {address: b}}]}"
+	file := "spec: {kubeadm: {version: v1.34.3, " + fields + "}, defaults: {role: controller}, hosts: [{ssh: {address: 192.0.2.1}}, {ssh: {address: b}, privateAddress: [192.0.2.2, '2001:DB8:0::2']}]}"
 	return Load([]config.Source{{Data: []byte(file)}}, nil)
 }
 
@@ -33,6 +33,7 @@ func TestTheEndpointFollowsFromItsFields(t *testing.T) {
 		"virtualIP: 192.0.2.9/24":                   "expected a free IP address",
 		"virtualIP: 127.0.0.1":                      "expected a free IP address",
 		"virtualIP: 192.0.2.1":                      "host 192.0.2.1 has the address in virtualIP",
+		"virtualIP: 2001:db8::2":                    "host b has the address in virtualIP",
 	} {
 		_, err := withTwoControllers(fields)
 		require.ErrorContains(t, err, want, fields)

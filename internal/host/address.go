@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nodectl/nodectl/config"
 	"github.com/nodectl/nodectl/internal/plan"
 )
 
@@ -108,7 +109,7 @@ func (s *Snapshot) ownAddresses(cluster ClusterNetwork) (own []plan.Address) {
 	}
 	listed, virtual, endpoint := s.listedAddresses(), parseAddresses(cluster.Virtual...), parseAddresses(cluster.Endpoint)
 	for _, a := range listed {
-		added := (a.is("secondary") || a.IsSingleIP()) && a.Addr().String() != s.Address() && slices.ContainsFunc(listed, func(other listedAddress) bool {
+		added := (a.is("secondary") || a.IsSingleIP()) && a.Addr().String() != config.CanonicalAddress(s.Address()) && slices.ContainsFunc(listed, func(other listedAddress) bool {
 			return other.Device == a.Device && other.Addr() != a.Addr() && other.Addr().Is4() == a.Addr().Is4()
 		})
 		floats := slices.Contains(virtual, a.Addr()) || added && slices.Contains(endpoint, a.Addr())

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/nodectl/nodectl/config"
 	"github.com/nodectl/nodectl/internal/plan"
 	"github.com/nodectl/nodectl/internal/remote"
 )
@@ -87,7 +88,7 @@ func (e Etcd) list(ctx context.Context, linearizable bool, reached []Etcd) ([]pl
 	var checks sync.WaitGroup
 	for i, listed := range reply.Members {
 		checks.Go(func() {
-			members[i] = plan.EtcdMember{ID: listed.ID, Name: listed.Name, Address: listed.peer().Hostname(), Healthy: e.healthy(ctx, listed, reached)}
+			members[i] = plan.EtcdMember{ID: listed.ID, Name: listed.Name, Address: listed.address(), Healthy: e.healthy(ctx, listed, reached)}
 		})
 	}
 	checks.Wait()
@@ -104,13 +105,15 @@ func (m etcdMember) peer() *url.URL {
 	return &url.URL{}
 }
 
+func (m etcdMember) address() string { return config.CanonicalAddress(m.peer().Hostname()) }
+
 // healthy asks a member on its own host. If that host didn't answer, the member is healthy if it answers its peers.
 func (e Etcd) healthy(ctx context.Context, member etcdMember, reached []Etcd) bool {
-	address := member.peer().Hostname()
+	address := member.address()
 	for _, own := range reached {
 		// A host's addresses are read only if the file provisions.
 		unlisted := net.ParseIP(address) == nil || own.Facts.Controller && len(own.Facts.Addresses) == 0
-		byName := unlisted && (strings.EqualFold(address, own.Address()) || strings.EqualFold(member.Name, own.Facts.NodeName))
+		byName := unlisted && (strings.EqualFold(address, config.CanonicalAddress(own.Address())) || strings.EqualFold(member.Name, own.Facts.NodeName))
 		if byName || slices.Contains(own.Facts.Addresses, address) {
 			reply, err := callEtcd[struct{ Health string }](ctx, own, own.Access.ClientPair, localEtcd+"/health", "")
 			return err == nil && reply.Health == "true"

@@ -147,7 +147,7 @@ func (r Report) etcdStatus() *plan.EtcdStatus {
 	_, reply = r.asked("etcd-members", "etcd")
 	_ = json.Unmarshal([]byte(reply), &list) // An empty list says that the members are unknown.
 	for _, member := range list.Members {
-		status.Members = append(status.Members, plan.EtcdMember{ID: member.ID, Name: member.Name, Address: member.peer().Hostname()})
+		status.Members = append(status.Members, plan.EtcdMember{ID: member.ID, Name: member.Name, Address: member.address()})
 	}
 	return status
 }

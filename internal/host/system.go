@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nodectl/nodectl/config"
 	"github.com/nodectl/nodectl/internal/plan"
 	"github.com/nodectl/nodectl/internal/systemd"
 )
@@ -18,7 +19,7 @@ func (s *Snapshot) inspectSystem() error {
 	for _, address := range s.listedAddresses() {
 		facts.Addresses = append(facts.Addresses, address.Addr().String())
 	}
-	facts.APIServer = ServerOf(s.Report["upstream"]).Hostname()
+	facts.APIServer = config.CanonicalAddress(ServerOf(s.Report["upstream"]).Hostname())
 	if s.arch() == "" {
 		s.BlockInstall("its architecture, %s, is neither amd64 nor arm64", strings.TrimSpace(s.Report["arch"]))
 	}

@@ -257,7 +257,7 @@ func (b *addressBook) score(host *config.Host, candidate Address, chosen []netip
 		points(shared),
 		points(address == network.Usual || address == network.Routed),
 		neighbours,
-		points(address.String() == host.Address()),
+		points(address.String() == config.CanonicalAddress(host.Address())),
 	}
 }
 

@@ -167,5 +167,5 @@ func (b *builder) checkEndpointOutsideRun(leftAlone Hosts, servers []string) {
 
 func addressOf(server string) string {
 	address, _, _ := net.SplitHostPort(server) // A malformed one matches nothing.
-	return address
+	return config.CanonicalAddress(address)
 }

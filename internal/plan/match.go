@@ -45,9 +45,7 @@ func (x Index) Find(host *config.Host, facts *Facts) (*corev1.Node, error) {
 	name := NodeName(host, facts)
 	found := x.named(name)
 	if len(found) == 0 && host.Hostname == "" && !facts.Known() {
-		if found = x.byAddress[name]; len(found) == 0 {
-			found = x.byAddress[host.PrivateAddress]
-		}
+		found = x.at(append([]string{name}, host.DeclaredAddresses()...))
 	}
 	switch len(found) {
 	case 0:
@@ -56,6 +54,16 @@ func (x Index) Find(host *config.Host, facts *Facts) (*corev1.Node, error) {
 		return found[0], nil
 	}
 	return nil, fmt.Errorf("%q could be Node %s or %s: give the full name as hostname", name, found[0].Name, found[1].Name)
+}
+
+// at returns the Nodes at the first of these addresses that any Node has.
+func (x Index) at(addresses []string) []*corev1.Node {
+	for _, address := range addresses {
+		if found := x.byAddress[address]; len(found) > 0 {
+			return found
+		}
+	}
+	return nil
 }
 
 // named returns the Nodes with that full or short name. Two FQDNs that only share their first part don't match.

@@ -26,7 +26,7 @@ func (h *Host) addresses() []string {
 	if h.Facts.Known() {
 		return h.Facts.Addresses
 	}
-	return append(h.PrivateAddresses(), h.Address())
+	return h.DeclaredAddresses()
 }
 
 func (h *Host) runs(member EtcdMember) bool {

@@ -82,6 +82,11 @@ func TestResetLeavesNoPartOfTheClusterBehind(t *testing.T) {
 			s.Hosts[2].Transport, s.Hosts[2].PrivateAddress = config.Transport{}, "c3"
 			delete(s.snapshot.Hosts, s.Hosts[2])
 		}, true},
+		"its etcd still answers": {func(s *scene) {
+			s.Hosts[2].Transport, s.Hosts[2].PrivateAddress = config.Transport{}, "2001:0DB8:0::3"
+			s.snapshot.Etcd.Members[2].Address = "2001:db8::3"
+			delete(s.snapshot.Hosts, s.Hosts[2])
+		}, true},
 	} {
 		s := newScene(t, "v1.33.4")
 		s.options.Reset = true
