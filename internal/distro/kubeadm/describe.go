@@ -19,8 +19,6 @@ import (
 	"github.com/nodectl/nodectl/internal/plan"
 )
 
-const defaultSocket = "unix:///run/containerd/containerd.sock"
-
 // Choose implements [distro.Describer].
 func (Distribution) Choose(cluster *config.Cluster, version string) {
 	cluster.Kubeadm = &config.Kubeadm{Version: version}

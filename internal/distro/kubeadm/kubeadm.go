@@ -31,6 +31,7 @@ var (
 
 const (
 	runtimeEndpoint = "--container-runtime-endpoint"
+	defaultSocket   = "unix:///run/containerd/containerd.sock"
 	kubeletUnitFile = "/etc/systemd/system/kubelet.service"
 )
 
@@ -237,5 +238,5 @@ func (k *kubeadm) criSocket() string {
 		k.declared().Value(runtimeEndpoint),
 		document.Text(ofKind(docs, initConfiguration), "nodeRegistration", "criSocket"),
 		document.Text(ofKind(docs, joinConfiguration), "nodeRegistration", "criSocket"),
-		"unix:///run/containerd/containerd.sock")
+		defaultSocket)
 }

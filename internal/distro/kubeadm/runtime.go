@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/nodectl/nodectl/config"
-	"github.com/nodectl/nodectl/internal/argv"
 	"github.com/nodectl/nodectl/internal/containerd"
 	"github.com/nodectl/nodectl/internal/distro"
 	"github.com/nodectl/nodectl/internal/distro/document"
@@ -53,8 +52,7 @@ func (k *kubeadm) Runtime() *distro.Runtime {
 
 // usesContainerd goes by the member's own kubelet, because the file may name no runtime.
 func (k *kubeadm) usesContainerd() bool {
-	endpoint := cmp.Or(argv.Parse(k.kubelet.Command()).Value(runtimeEndpoint), document.Text(document.Parse(k.Report["kubelet-config"]), "containerRuntimeEndpoint"))
-	return k.Report.Has("containerd") && (endpoint == "" || isContainerd(endpoint))
+	return k.Report.Has("containerd") && isContainerd(cmp.Or(k.socketInUse(), defaultSocket))
 }
 
 func (k *kubeadm) configureRuntime(ctx context.Context, write bool) (result distro.RuntimeConfig, err error) {

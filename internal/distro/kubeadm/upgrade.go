@@ -149,13 +149,10 @@ func (u *upgrade) phaseConfig() string {
 
 // pull tells pull.sh whether to pull the images, and whether that must succeed.
 func (u *upgrade) pull() string {
-	isPullCheck := func(check string) bool {
-		return strings.EqualFold(check, pullCheck) || strings.EqualFold(check, "all")
-	}
 	switch {
 	case u.skips(preflightPhase):
 		return ""
-	case slices.ContainsFunc(document.Texts(u.config, u.verb, "ignorePreflightErrors"), isPullCheck):
+	case u.ignores(pullCheck, upgradeConfiguration, u.verb):
 		return tryPull
 	}
 	return mustPull

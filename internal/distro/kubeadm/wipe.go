@@ -57,7 +57,4 @@ func (k *kubeadm) Wipe(ctx context.Context) error {
 }
 
 // runningCRISocket returns the runtime's socket that the kubelet uses, or else the one that it would get.
-func (k *kubeadm) runningCRISocket() string {
-	configured := document.Text(document.Parse(k.Report["kubelet-config"]), "containerRuntimeEndpoint")
-	return cmp.Or(argv.Parse(k.kubelet.Command()).Value(runtimeEndpoint), configured, k.criSocket())
-}
+func (k *kubeadm) runningCRISocket() string { return cmp.Or(k.socketInUse(), k.criSocket()) }
