@@ -20,7 +20,7 @@ func (s Style) Outputs(to io.Writer, outputs []plan.Output) error {
 	out := &page{Style: s}
 	for _, f := range foldBy(outputs, func(o plan.Output) (string, string) { return o.Host, s.outputBlock(o) }) {
 		out.gap()
-		out.paragraph(bold, plan.Count(len(f.names), "host")+": ", someOf(f.names, len(f.names)))
+		out.paragraph(bold, plan.Count(len(f.names), "host")+": ", strings.Join(f.names, ", "))
 		out.WriteString(f.text)
 	}
 	return out.flush(to)
@@ -50,7 +50,7 @@ func (s Style) Targets(to io.Writer, command string, hosts plan.Hosts) error {
 	if command != "" {
 		out.paragraph(bold, "Command: ", command)
 	}
-	out.paragraph(bold, plan.Count(len(hosts), "host")+": ", someOf(hostNames(hosts), len(hosts)))
+	out.paragraph(bold, plan.Count(len(hosts), "host")+": ", strings.Join(hostNames(hosts), ", "))
 	return out.flush(to)
 }
 

@@ -79,6 +79,6 @@ func (p *page) manifestDrift(rows []ManifestRow) {
 		p.linef(bold, "Manifests")
 	}
 	for _, f := range foldBy(rows, func(row ManifestRow) (string, string) { return row.Name, row.Drift }) {
-		p.paragraph(yellow, "  "+f.text+": ", someOf(f.names, shownNames))
+		p.paragraph(yellow, "  "+f.text+": ", plan.Some(f.names, shownNames))
 	}
 }

@@ -38,7 +38,7 @@ func (p *page) blocks(noun string, folds []*fold) {
 		if len(f.names) == 1 {
 			p.linef(bold, "%s %s", strings.ToUpper(noun[:1])+noun[1:], f.names[0])
 		} else {
-			p.paragraph(bold, plan.Count(len(f.names), noun)+": ", someOf(f.names, shownNames))
+			p.paragraph(bold, plan.Count(len(f.names), noun)+": ", plan.Some(f.names, shownNames))
 		}
 		p.WriteString(f.text)
 	}
@@ -120,7 +120,7 @@ func (p *page) leftovers(planned *plan.Plan) {
 	p.gap()
 	p.linef(bold, "Leftovers, no longer in the file (--prune removes them)")
 	for _, f := range foldBy(all, func(l leftover) (string, string) { return l.node, l.key }) {
-		p.paragraph(plain, "  ", f.text+" on "+someOf(f.names, shownNames))
+		p.paragraph(plain, "  ", f.text+" on "+plan.Some(f.names, shownNames))
 	}
 }
 
@@ -136,7 +136,7 @@ func (p *page) impact(impact plan.Impact) {
 		p.linef(plain, "  no running pod is affected")
 	}
 	for _, f := range foldBy(impact.Pods, func(pod plan.PodImpact) (string, string) { return pod.Pod, describeEffect(pod) }) {
-		p.paragraph(yellow, fmt.Sprintf("  %s %s: ", plan.Count(len(f.names), "pod"), f.text), someOf(f.names, shownNames))
+		p.paragraph(yellow, fmt.Sprintf("  %s %s: ", plan.Count(len(f.names), "pod"), f.text), plan.Some(f.names, shownNames))
 	}
 }
 
@@ -170,5 +170,5 @@ func subjects(names []string) string {
 	if names[0] == "" {
 		return ""
 	}
-	return someOf(names, shownNames) + ": "
+	return plan.Some(names, shownNames) + ": "
 }

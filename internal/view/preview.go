@@ -14,6 +14,6 @@ func (s Style) Preview(to io.Writer, silent []*config.Host) error {
 		names[i] = host.Name
 	}
 	out := &page{Style: s}
-	out.paragraph(bold, "So far, with no answer from "+plan.Count(len(names), "host")+": ", someOf(names, shownNames))
+	out.paragraph(bold, "So far, with no answer from "+plan.Count(len(names), "host")+": ", plan.Some(names, shownNames))
 	return out.flush(to)
 }

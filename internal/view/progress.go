@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/nodectl/nodectl/internal/plan"
 )
 
 const (
@@ -120,7 +122,7 @@ func (p *Progress) draw() {
 				slowest[i] += " (" + what + ")"
 			}
 		}
-		line += ", waiting for " + Clean(someOf(slowest, 2))
+		line += ", waiting for " + Clean(plan.Some(slowest, 2))
 	}
 	if !p.live {
 		p.print(line + "\n")

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/nodectl/nodectl/internal/plan"
 )
@@ -50,8 +51,8 @@ func (s Style) Outcome(to io.Writer, r Result) error {
 	case len(undone) == 0 && len(r.Failures) == 0:
 		out.paragraph(green, "Done: ", changed(totalsOf(r.Plan)))
 	default:
-		out.paragraph(bold, fmt.Sprintf("Done (%d): ", len(done)), cmp.Or(someOf(done, shownNames), "nothing"))
-		out.paragraph(red, fmt.Sprintf("Not done (%d): ", len(undone)), cmp.Or(someOf(undone, shownNames), "nothing"))
+		out.paragraph(bold, fmt.Sprintf("Done (%d): ", len(done)), cmp.Or(plan.Some(done, shownNames), "nothing"))
+		out.paragraph(red, fmt.Sprintf("Not done (%d): ", len(undone)), cmp.Or(plan.Some(undone, shownNames), "nothing"))
 	}
 	return out.flush(to)
 }
@@ -67,7 +68,7 @@ func (s Style) Failures(to io.Writer, failures []plan.Failure) error {
 		return f.Subject, plan.Failure{Phase: f.Phase, Err: f.Err}.Error()
 	}) {
 		if f.names[0] != "" {
-			f.text = someOf(f.names, len(f.names)) + ": " + f.text
+			f.text = strings.Join(f.names, ", ") + ": " + f.text
 		}
 		out.paragraph(red, "Error: ", f.text)
 	}

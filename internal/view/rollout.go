@@ -26,7 +26,7 @@ func (p *page) rollout(waves []plan.Wave) {
 	p.gap()
 	p.linef(bold, "Order of workers")
 	for i, wave := range waves {
-		text := fmt.Sprintf("%d at a time: %s", wave.Window, someOf(hostNames(wave.Hosts), shownNames))
+		text := fmt.Sprintf("%d at a time: %s", wave.Window, plan.Some(hostNames(wave.Hosts), shownNames))
 		if wave.Label != "" {
 			text = wave.Label + ", " + text
 		}

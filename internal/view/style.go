@@ -8,8 +8,6 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
-
-	"github.com/nodectl/nodectl/internal/plan"
 )
 
 // Style is how a stream can show text.
@@ -107,8 +105,6 @@ func (p *page) flush(to io.Writer) error {
 
 // shownNames is how many names a list shows. JSON has them all.
 const shownNames = 12
-
-func someOf(names []string, most int) string { return plan.Some(names, most) }
 
 // fold is a text and the names of everything that it applies to.
 type fold struct {
