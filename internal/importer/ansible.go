@@ -161,15 +161,18 @@ func (c *conversion) connect(h, bastion *inventoryHost) {
 
 var (
 	sshConnection = regexp.MustCompile(`^(ansible\.builtin\.)?(|ssh|smart|paramiko|paramiko_ssh)$`)
-	hostPattern   = regexp.MustCompile(`^\w[\w.+-]{0,252}$`)
+	hostPattern   = regexp.MustCompile(`^\w[\w.+-]*$`)
 	userPattern   = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.@\\$-]*$`)
 	keyPattern    = regexp.MustCompile(`^(~/|[^~\pC])\PC*$`)
 )
 
 func isAddress(text string) bool {
 	ip, err := netip.ParseAddr(text)
-	return err == nil && ip.Zone() == "" || hostPattern.MatchString(text)
+	return err == nil && ip.Zone() == "" || isHostName(text)
 }
+
+// isHostName counts the length itself, because a pattern that counts takes milliseconds to compile at every start.
+func isHostName(text string) bool { return len(text) <= 253 && hostPattern.MatchString(text) }
 
 func isPort(text string) bool {
 	port, err := strconv.ParseUint(text, 10, 16)
@@ -227,7 +230,7 @@ func (c *conversion) add(h *inventoryHost) {
 		c.notef(h, "no transport could be imported, so nodectl only looks for a Node of that name; add ssh to log in")
 	case c.kubespray:
 		h.Role = kubesprayRole(h.groups)
-	case !strings.EqualFold(name, h.name) && hostPattern.MatchString(h.name):
+	case !strings.EqualFold(name, h.name) && isHostName(h.name):
 		h.comment = h.name
 	}
 	c.names[name], c.hosts = h, append(c.hosts, h)
