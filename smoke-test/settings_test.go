@@ -18,9 +18,6 @@ import (
 	"github.com/nodectl/nodectl/smoke-test/bed"
 )
 
-// releasedVariable names an earlier nodectl to build the cluster with.
-const releasedVariable = "NODECTL_TEST_RELEASED"
-
 // configure gives a kubeadm fleet these documents and no others. The ClusterConfiguration gets the fields in cluster.
 func (f *fleet) configure(endpoint, cluster string, documents ...string) {
 	head, _, _ := strings.Cut(f.distro, "    config:\n")
@@ -119,10 +116,7 @@ func TestKubeadmSettings(t *testing.T) {
 		f.hosts = hosts[:2]
 		f.configure("", plain, kubelet+"}")
 		if released := os.Getenv(releasedVariable); released != "" {
-			install := f.command(f.t.Context(), released, "apply")
-			install.Dir = f.dir
-			out, err := install.CombinedOutput()
-			require.NoError(f.t, err, "%s", out)
+			f.applyWith(released)
 		} else {
 			f.ok("apply")
 			f.onEach(f.hosts, "rm -f /var/lib/nodectl/*settings")
