@@ -1,5 +1,5 @@
 # The image for `nodectl watch`. See docs/watch.md.
-FROM golang:1.26 AS build
+FROM golang:1.27 AS build
 WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download

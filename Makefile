@@ -1,9 +1,9 @@
 SHELL := bash
 .SHELLFLAGS := -eu -o pipefail -c
 
-GOLANGCI_LINT := v2.12.2
+GOLANGCI_LINT := v2.16.0
 GORELEASER := v2.11.2
-GOVULNCHECK := v1.10.0
+GOVULNCHECK := v1.11.0
 
 # The race detector needs cgo; a build for users doesn't.
 checked := CGO_ENABLED=1 GOFLAGS="$$(go env GOFLAGS) -race"
@@ -65,15 +65,17 @@ fuzz:
 clean:
 	rm -rf bin dist
 
-# $(call tool,NAME,VERSION,PACKAGE) takes conda-forge's build where micromamba is installed, which saves minutes of compiling.
-ifneq ($(shell command -v micromamba),)
-tool = micromamba create -q -y -p $(CURDIR)/$@.env --override-channels -c conda-forge $1=$(2:v%=%) && ln -sf $(@F).env/bin/$1 $@
-else
-tool = GOBIN=$(CURDIR)/bin go install $3@$2 && mv bin/$1 $@
-endif
-
+# The linter reads only code for the Go that built it, so it is built here.
 bin/golangci-lint-$(GOLANGCI_LINT):
-	$(call tool,golangci-lint,$(GOLANGCI_LINT),github.com/golangci/golangci-lint/v2/cmd/golangci-lint)
+	GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT)
+	mv bin/golangci-lint $@
 
+# conda-forge's build saves many minutes of compiling.
 bin/goreleaser-$(GORELEASER):
-	$(call tool,goreleaser,$(GORELEASER),github.com/goreleaser/goreleaser/v2)
+ifneq ($(shell command -v micromamba),)
+	micromamba create -q -y -p $(CURDIR)/$@.env --override-channels -c conda-forge goreleaser=$(GORELEASER:v%=%)
+	ln -sf $(@F).env/bin/goreleaser $@
+else
+	GOBIN=$(CURDIR)/bin go install github.com/goreleaser/goreleaser/v2@$(GORELEASER)
+	mv bin/goreleaser $@
+endif

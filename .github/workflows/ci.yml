@@ -7,9 +7,9 @@ permissions:
 jobs:
   test:
     runs-on: ubuntu-24.04
-    timeout-minutes: 45
+    timeout-minutes: 90
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-go@v5
-        with: {go-version-file: go.mod}
+      - uses: actions/checkout@v7
+      - uses: actions/setup-go@v7
+        with: {go-version: 1.27.x}
       - run: sudo env "PATH=$PATH" .ci/run

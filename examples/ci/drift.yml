@@ -10,7 +10,7 @@ jobs:
   plan:
     runs-on: self-hosted # A runner that has nodectl and can reach the API.
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - name: Exit 2 on drift, and 1 on an error
         env:
           CREDENTIALS: ${{ secrets.KUBECONFIG }}

@@ -16,7 +16,7 @@ jobs:
     outputs:
       id: ${{ steps.plan.outputs.id }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - id: plan
         name: Show the plan, and note its ID
         run: |
@@ -37,7 +37,7 @@ jobs:
     environment: production
     concurrency: production
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - name: Apply that plan, or nothing
         env:
           ID: ${{ needs.plan.outputs.id }}
