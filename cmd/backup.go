@@ -57,7 +57,7 @@ func backup(ctx context.Context, in *invocation) error {
 		makePrivate(in.Out)
 	}
 
-	options := phase.Options{Options: plan.Options{SendBackup: true}, Holder: holder()}
+	options := phase.Options{SendBackup: true, Holder: holder()}
 	snapshot, err := in.observe(ctx, cluster, options)
 	if err != nil {
 		return err

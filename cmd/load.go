@@ -10,7 +10,6 @@ import (
 	"github.com/nodectl/nodectl/config/loader"
 	"github.com/nodectl/nodectl/config/yamlfile"
 	"github.com/nodectl/nodectl/internal/await"
-	"github.com/nodectl/nodectl/internal/plan"
 	"github.com/nodectl/nodectl/phase"
 )
 
@@ -84,10 +83,8 @@ func (in *invocation) parse(sources []config.Source) (*config.Cluster, error) {
 func (in *invocation) options(cluster *config.Cluster) phase.Options {
 	flags := in.flags
 	options := phase.Options{
-		Options: plan.Options{
-			Prune: cluster.Options.Prune, TakeOver: flags.String("take-over"), Force: flags.Bool("force"), APIOnly: flags.Bool("api-only"),
-			RenewCerts: flags.Bool("renew-certs"), Own: flags.Bool("own"),
-		},
+		Prune: cluster.Options.Prune, TakeOver: flags.String("take-over"), Force: flags.Bool("force"), APIOnly: flags.Bool("api-only"),
+		RenewCerts: flags.Bool("renew-certs"), Own: flags.Bool("own"),
 		Kubeconfig: config.Kubeconfig{Path: flags.String("kubeconfig"), Context: flags.String("context")},
 		InCluster:  flags.Bool("in-cluster"),
 	}

@@ -75,7 +75,7 @@ func (w *world) apply(cluster *config.Cluster, options plan.Options) string {
 func (w *world) execute(ctx context.Context, p *plan.Plan) plan.Outcome {
 	log := logrus.New()
 	log.SetOutput(io.Discard)
-	return phase.Execute(ctx, p, w, phase.Settings{Reporter: phase.Reporter{Progress: noProgress{}, Log: log}, Concurrency: 30, WaitTimeout: time.Minute})
+	return phase.Execute(ctx, p, w, phase.Settings{Progress: noProgress{}, Log: log, Concurrency: 30, WaitTimeout: time.Minute})
 }
 
 // failOn makes each of these events fail.

@@ -28,7 +28,7 @@ func tryLogins(t *testing.T, login config.SSH, machines []*machine, answer func(
 	dialer := remote.NewDialer(remote.Options{Environ: config.Environ{"HOME": t.TempDir()}})
 	defer dialer.Close()
 	var mu sync.Mutex
-	b := batch{Reporter: Reporter{Progress: unseen{}, Log: &logrus.Logger{Out: io.Discard}}, window: 30}
+	b := batch{Progress: unseen{}, Log: &logrus.Logger{Out: io.Discard}, window: 30}
 	logIn(t.Context(), b, machines, waysLike(dialer, login, &machine{name: "first", internal: "192.0.2.1"}), func(m *machine) (*plan.Facts, error) {
 		mu.Lock()
 		defer mu.Unlock()

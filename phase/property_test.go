@@ -53,7 +53,7 @@ func TestAnyFleetSurvivesAnyFault(t *testing.T) {
 			}
 		})
 	})
-	for _, verb := range strings.Fields("init join snapshot upgrade-first upgrade restart drain uncordon leave wipe delete") {
+	for verb := range strings.FieldsSeq("init join snapshot upgrade-first upgrade restart drain uncordon leave wipe delete") {
 		require.Greater(t, seen[verb], 20, "the random fleets must reach %s", verb)
 	}
 }

@@ -89,7 +89,7 @@ func TestWebhookStripsALabel(t *testing.T) {
 	}))
 	defer hook.Close()
 	_, err := s.Client.AdmissionregistrationV1().MutatingWebhookConfigurations().Create(t.Context(), &admission.MutatingWebhookConfiguration{
-		ObjectMeta: meta.ObjectMeta{Name: "strip"},
+		Name: "strip",
 		Webhooks: []admission.MutatingWebhook{{
 			Name: "strip.example.com", AdmissionReviewVersions: []string{"v1"}, SideEffects: new(admission.SideEffectClassNone),
 			ClientConfig: admission.WebhookClientConfig{URL: &hook.URL, CABundle: certificateOf(hook)}, Rules: []admission.RuleWithOperations{nodeUpdates()},

@@ -90,7 +90,7 @@ resources: [{resources: [secrets], providers: [{aescbc: {keys: [{name: one, secr
 	api.createPod("steady", func(pod *core.Pod) { pod.Spec.NodeName = s.worker.Name })
 	api.runningOn("steady")
 	s.pods = s.steadyPod()
-	_, err := api.CoreV1().Secrets("default").Create(ctx, &core.Secret{ObjectMeta: meta.ObjectMeta{Name: "sealed"}, StringData: map[string]string{"a": "plain-text"}}, meta.CreateOptions{})
+	_, err := api.CoreV1().Secrets("default").Create(ctx, &core.Secret{Name: "sealed", StringData: map[string]string{"a": "plain-text"}}, meta.CreateOptions{})
 	require.NoError(s.t, err)
 	token, err := api.CoreV1().ServiceAccounts("default").CreateToken(ctx, "default", &authentication.TokenRequest{}, meta.CreateOptions{})
 	require.NoError(s.t, err)
@@ -245,7 +245,7 @@ func (s *saved) rebuild(spare *bed.Host) {
 }
 
 func (c cluster) putConfigMap(name string) {
-	_, err := c.CoreV1().ConfigMaps("default").Create(c.t.Context(), &core.ConfigMap{ObjectMeta: meta.ObjectMeta{Name: name}}, meta.CreateOptions{})
+	_, err := c.CoreV1().ConfigMaps("default").Create(c.t.Context(), &core.ConfigMap{Name: name}, meta.CreateOptions{})
 	require.NoError(c.t, err)
 }
 

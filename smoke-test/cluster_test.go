@@ -98,11 +98,11 @@ func pauseSpec() core.PodSpec {
 // createPod creates a pod. It first creates the service account that pods need, in case no controller has yet.
 func (c cluster) createPod(name string, edit func(*core.Pod)) {
 	c.t.Helper()
-	_, err := c.CoreV1().ServiceAccounts("default").Create(c.t.Context(), &core.ServiceAccount{ObjectMeta: meta.ObjectMeta{Name: "default"}}, meta.CreateOptions{})
+	_, err := c.CoreV1().ServiceAccounts("default").Create(c.t.Context(), &core.ServiceAccount{Name: "default"}, meta.CreateOptions{})
 	if !apierrors.IsAlreadyExists(err) {
 		require.NoError(c.t, err)
 	}
-	pod := &core.Pod{ObjectMeta: meta.ObjectMeta{Name: name}, Spec: pauseSpec()}
+	pod := &core.Pod{Name: name, Spec: pauseSpec()}
 	edit(pod)
 	_, err = c.CoreV1().Pods("default").Create(c.t.Context(), pod, meta.CreateOptions{})
 	require.NoError(c.t, err)
@@ -121,11 +121,11 @@ func (c cluster) runningOn(name string) (node string) {
 
 func (c cluster) createDaemonSet(name string, selector map[string]string) *apps.DaemonSet {
 	c.t.Helper()
-	template := core.PodTemplateSpec{ObjectMeta: meta.ObjectMeta{Labels: map[string]string{"app": name}}, Spec: pauseSpec()}
+	template := core.PodTemplateSpec{Labels: map[string]string{"app": name}, Spec: pauseSpec()}
 	template.Spec.NodeSelector = selector
 	set, err := c.AppsV1().DaemonSets("default").Create(c.t.Context(), &apps.DaemonSet{
-		ObjectMeta: meta.ObjectMeta{Name: name},
-		Spec:       apps.DaemonSetSpec{Selector: &meta.LabelSelector{MatchLabels: template.Labels}, Template: template},
+		Name: name,
+		Spec: apps.DaemonSetSpec{Selector: &meta.LabelSelector{MatchLabels: template.Labels}, Template: template},
 	}, meta.CreateOptions{})
 	require.NoError(c.t, err)
 	return set
@@ -172,7 +172,7 @@ func (c cluster) refusePatchesOf(name string) {
 func nodeUpdates() admission.RuleWithOperations {
 	return admission.RuleWithOperations{
 		Operations: []admission.OperationType{admission.Update},
-		Rule:       admission.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"nodes"}},
+		APIGroups:  []string{""}, APIVersions: []string{"v1"}, Resources: []string{"nodes"},
 	}
 }
 

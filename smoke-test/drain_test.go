@@ -26,7 +26,7 @@ func TestDrainKeepsThePodsGracePeriod(t *testing.T) {
 	startDrain := func(name, options string) (int64, <-chan error) {
 		s.addNode(name, nil)
 		_, err := pods.Create(t.Context(), &core.Pod{
-			ObjectMeta: meta.ObjectMeta{Name: name},
+			Name: name,
 			Spec: core.PodSpec{
 				NodeName: name, TerminationGracePeriodSeconds: new(int64(600)),
 				Containers: []core.Container{{Name: "database", Image: "example.com/database"}},

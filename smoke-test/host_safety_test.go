@@ -203,7 +203,7 @@ func (c cluster) createPodWithLocalVolume(name, node, dir string) {
 	}}, meta.CreateOptions{})
 	require.NoError(c.t, err)
 	c.createPod(name, func(pod *core.Pod) {
-		pod.Spec.Volumes = []core.Volume{{Name: name, VolumeSource: core.VolumeSource{PersistentVolumeClaim: &core.PersistentVolumeClaimVolumeSource{ClaimName: name}}}}
+		pod.Spec.Volumes = []core.Volume{{Name: name, PersistentVolumeClaim: &core.PersistentVolumeClaimVolumeSource{ClaimName: name}}}
 		pod.Spec.Containers[0].VolumeMounts = []core.VolumeMount{{Name: name, MountPath: "/data"}}
 	})
 }

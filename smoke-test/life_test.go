@@ -252,7 +252,7 @@ func (f *fleet) guard(needed int) (stop func()) {
 func (c cluster) createWeb(replicas, needed int32) {
 	labels := map[string]string{"app": "web"}
 	_, err := c.AppsV1().Deployments("default").Create(c.t.Context(), &apps.Deployment{
-		ObjectMeta: meta.ObjectMeta{Name: "web"},
+		Name: "web",
 		Spec: apps.DeploymentSpec{
 			Replicas: &replicas, Selector: &meta.LabelSelector{MatchLabels: labels},
 			Template: core.PodTemplateSpec{ObjectMeta: meta.ObjectMeta{Labels: labels}, Spec: pauseSpec()},
@@ -268,8 +268,8 @@ func (c cluster) createWeb(replicas, needed int32) {
 
 func (c cluster) createBudget(app string, needed int32) {
 	_, err := c.PolicyV1().PodDisruptionBudgets("default").Create(c.t.Context(), &policy.PodDisruptionBudget{
-		ObjectMeta: meta.ObjectMeta{Name: app},
-		Spec:       policy.PodDisruptionBudgetSpec{MinAvailable: new(intstr.FromInt32(needed)), Selector: &meta.LabelSelector{MatchLabels: map[string]string{"app": app}}},
+		Name: app,
+		Spec: policy.PodDisruptionBudgetSpec{MinAvailable: new(intstr.FromInt32(needed)), Selector: &meta.LabelSelector{MatchLabels: map[string]string{"app": app}}},
 	}, meta.CreateOptions{})
 	require.NoError(c.t, err)
 }

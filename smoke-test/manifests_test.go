@@ -259,7 +259,7 @@ func TestAnObjectThatAppearsAfterThePlanIsNotPruned(t *testing.T) {
 	var made atomic.Bool
 	s.intercept(func(w http.ResponseWriter, r *http.Request, server http.Handler) {
 		if r.Method != http.MethodGet && !made.Swap(true) {
-			_, err := s.Client.CoreV1().ConfigMaps("default").Create(r.Context(), &core.ConfigMap{ObjectMeta: meta.ObjectMeta{Name: "dns"}}, meta.CreateOptions{})
+			_, err := s.Client.CoreV1().ConfigMaps("default").Create(r.Context(), &core.ConfigMap{Name: "dns"}, meta.CreateOptions{})
 			assert.NoError(t, err)
 		}
 		server.ServeHTTP(w, r)

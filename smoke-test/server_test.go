@@ -54,7 +54,7 @@ func (s *server) as(kubeconfig string) { s.env = []string{"HOME=" + s.dir, "KUBE
 
 func (s *server) addNode(name string, labels map[string]string) {
 	s.t.Helper()
-	_, err := s.Client.CoreV1().Nodes().Create(s.t.Context(), &core.Node{ObjectMeta: meta.ObjectMeta{Name: name, Labels: labels}}, meta.CreateOptions{})
+	_, err := s.Client.CoreV1().Nodes().Create(s.t.Context(), &core.Node{Name: name, Labels: labels}, meta.CreateOptions{})
 	require.NoError(s.t, err)
 }
 

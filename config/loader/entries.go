@@ -72,7 +72,7 @@ func (s section) decodeItem(d *decoder, entries []config.Entry, n *yaml.Node) []
 	if !isSpelledOut(pairs) {
 		return s.appendPairs(d, entries, pairs)
 	}
-	entry, ok := config.Entry{Key: config.Key{Kind: s.kind}, Pos: d.pos(n)}, true
+	entry, ok := config.Entry{Kind: s.kind, Pos: d.pos(n)}, true
 	parts := map[string]*string{"key": &entry.Name, "value": &entry.Value}
 	names := []string{"key", "value"}
 	if s.kind == config.Taint {
@@ -143,7 +143,7 @@ type sectionPair struct {
 
 // appendPair reads name: value. A taint's value is [value:]Effect.
 func (s section) appendPair(d *decoder, entries []config.Entry, p pair) []config.Entry {
-	entry := config.Entry{Key: config.Key{Kind: s.kind, Name: p.key.Value}, Pos: d.pos(p.key)}
+	entry := config.Entry{Kind: s.kind, Name: p.key.Value, Pos: d.pos(p.key)}
 	if p.value.Kind != yaml.ScalarNode {
 		if name := wording.Closest(entry.Name, verbNames()); name != "" && name != entry.Name {
 			d.errorf(entry.Pos, "unknown section %s; did you mean %q?", wording.Quote(entry.Name), name)

@@ -45,7 +45,7 @@ func filesShape(defs definitions) shape[[]config.File] {
 		set("restart", "A systemd unit to restart when the file changes.", unitName(), func(f *fileEntry) *string { return &f.Restart }),
 	)
 	expanded := convert(entry, func(d *decoder, pos config.Position, p patch[fileEntry]) []config.File {
-		files, err := p.over(fileEntry{File: config.File{Pos: pos}}).expand(d, p.find("data") != nil)
+		files, err := p.over(fileEntry{Pos: pos}).expand(d, p.find("data") != nil)
 		if err != nil && p != nil {
 			d.errorf(pos, "%v", err)
 		}

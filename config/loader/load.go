@@ -105,7 +105,7 @@ func (d *decoder) findDistro(root *yaml.Node) distro {
 
 func (d *decoder) cluster(root *yaml.Node) *config.Cluster {
 	d.distro = d.findDistro(root)
-	draft := clusterDraft{Cluster: config.Cluster{Options: defaultOptions()}, distroPos: d.pos(root)}
+	draft := clusterDraft{Options: defaultOptions(), distroPos: d.pos(root)}
 	if d.distro == k0sDistro {
 		draft.K0s = &config.K0s{VersionChannel: stableChannel}
 	}

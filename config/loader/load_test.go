@@ -97,7 +97,7 @@ func TestLoadFullFile(t *testing.T) {
 		"apply taint dedicated=gpu:NoSchedule",
 		"apply annotation example.com/asset=A-1042, row 3",
 	}, resolved(t, c, c.Hosts[1]))
-	require.Equal(t, config.Entry{Key: config.Key{Kind: config.Taint, Name: "dedicated", Effect: "NoSchedule"}, Value: "gpu", Pos: config.Position{File: "f", Line: 17, Column: 24}, From: "group gpu"}, c.Groups[0].Rules.Apply[1])
+	require.Equal(t, config.Entry{Kind: config.Taint, Name: "dedicated", Effect: "NoSchedule", Value: "gpu", Pos: config.Position{File: "f", Line: 17, Column: 24}, From: "group gpu"}, c.Groups[0].Rules.Apply[1])
 	require.Equal(t, "edge-7", c.Hosts[2].Name)
 	require.False(t, c.Hosts[2].Reachable())
 }

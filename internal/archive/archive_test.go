@@ -102,7 +102,7 @@ func TestADamagedArchiveIsRefused(t *testing.T) {
 	last := len(good) - 1
 	with := func(extra ...entry) []entry { return slices.Concat(good[:last], extra, good[last:]) }
 	link := func(kind byte) entry {
-		return entry{Header: tar.Header{Name: "pki/x", Typeflag: kind, Linkname: "/etc/passwd"}}
+		return entry{Name: "pki/x", Typeflag: kind, Linkname: "/etc/passwd"}
 	}
 	for name, c := range map[string]struct {
 		entries []entry

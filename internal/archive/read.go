@@ -56,7 +56,7 @@ func read(archive io.Reader, visit func(*tar.Header, io.Reader) error) (Contents
 	if err != nil {
 		return Contents{}, fmt.Errorf("it is not a backup: %w", err)
 	}
-	r := &reader{Contents: Contents{APIFiles: map[string]string{}, sums: sums{}}, dirs: map[string]bool{".": true}}
+	r := &reader{APIFiles: map[string]string{}, sums: sums{}, dirs: map[string]bool{".": true}}
 	err = eachEntry(unpacked, func(entry *tar.Header, content io.Reader) error { return r.entry(entry, content, visit) })
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		return Contents{}, fmt.Errorf("it is cut short: %w", err)

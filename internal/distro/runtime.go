@@ -190,7 +190,7 @@ func (r *Runtime) changes(ctx context.Context, exact bool) (write []RuntimeFile,
 	for _, registry := range r.Registries {
 		for _, file := range containerd.RegistryFiles(wanted.HostsDir, registry, !wanted.HoldsCredentials) {
 			old := r.RuntimeText(file.Dst)
-			files = append(files, RuntimeFile{File: file, Guard: host.Guard{BackUp: old != "" && !containerd.IsOwn(old)}})
+			files = append(files, RuntimeFile{File: file, BackUp: old != "" && !containerd.IsOwn(old)})
 		}
 	}
 	for _, file := range files {

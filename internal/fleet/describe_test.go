@@ -43,7 +43,7 @@ func adopted(t *testing.T, distribution, version string, api objects, replies ..
 	f := answering(survey, replies)
 	f.Choose(distribution, version)
 	for i := range replies {
-		entry := &config.HostDescription{Host: config.Host{Name: fmt.Sprint("h", i), Role: config.ControllerWorker}}
+		entry := &config.HostDescription{Name: fmt.Sprint("h", i), Role: config.ControllerWorker}
 		entry.SSH = &config.SSH{Address: entry.Name}
 		require.Nil(t, f.Observe(t.Context(), &entry.Host, nil).Failure)
 		d.Hosts = append(d.Hosts, entry)

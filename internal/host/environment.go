@@ -43,7 +43,7 @@ func (h *Host) Env() map[string]string {
 // Subnets returns the subnets that the host has an address in.
 func (s *Snapshot) Subnets() []netip.Prefix {
 	var subnets []netip.Prefix
-	for _, field := range strings.Fields(s.Report["addresses"]) {
+	for field := range strings.FieldsSeq(s.Report["addresses"]) {
 		if prefix, err := netip.ParsePrefix(field); err == nil {
 			subnets = append(subnets, prefix.Masked())
 		}

@@ -46,7 +46,7 @@ type Unit struct {
 
 // Unit returns a service, with its files.
 func (r Report) Unit(name string) Unit {
-	u := Unit{Name: name, Service: systemd.Service{Hostname: r["hostname"]}}
+	u := Unit{Name: name, Hostname: r["hostname"]}
 	file := func(path string) systemd.File { return systemd.File{Path: path, Text: r["file "+path]} }
 	var dropIns []systemd.File
 	for line := range strings.Lines(r["unit "+name]) {
@@ -56,7 +56,7 @@ func (r Report) Unit(name string) Unit {
 		case "FragmentPath":
 			u.Units = []systemd.File{file(value)}
 		case "DropInPaths":
-			for _, path := range strings.Fields(value) {
+			for path := range strings.FieldsSeq(value) {
 				dropIns = append(dropIns, file(path))
 			}
 		case "EnvironmentFiles":

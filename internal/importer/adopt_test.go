@@ -15,7 +15,7 @@ import (
 func described(nodes []Node) *config.Description {
 	d := &config.Description{Kubeadm: &config.Kubeadm{Version: "v1.34.3"}}
 	for i, node := range slices.Concat([]Node{{Name: "first"}}, nodes) {
-		h := &config.HostDescription{Values: node.Values, Host: config.Host{Name: node.Name, Hostname: node.Name, Role: config.Worker}}
+		h := &config.HostDescription{Values: node.Values, Name: node.Name, Hostname: node.Name, Role: config.Worker}
 		h.SSH = &config.SSH{Address: fmt.Sprint("host-", i)}
 		d.Hosts = append(d.Hosts, h)
 	}

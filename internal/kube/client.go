@@ -108,10 +108,10 @@ func (a Admin) Kubeconfig(server, cluster, user string) ([]byte, error) {
 // Through returns a client that reaches the API over the connections that dial opens.
 func Through(admin Admin, dial func(context.Context) (net.Conn, error)) (*Client, error) {
 	return newClient(&rest.Config{
-		Host:            admin.Server,
-		TLSClientConfig: rest.TLSClientConfig{ServerName: inClusterName, CAData: admin.ca, CertData: admin.cert, KeyData: admin.key},
-		Dial:            func(ctx context.Context, _, _ string) (net.Conn, error) { return dial(ctx) },
-		Proxy:           func(*http.Request) (*url.URL, error) { return nil, nil },
+		Host:       admin.Server,
+		ServerName: inClusterName, CAData: admin.ca, CertData: admin.cert, KeyData: admin.key,
+		Dial:  func(ctx context.Context, _, _ string) (net.Conn, error) { return dial(ctx) },
+		Proxy: func(*http.Request) (*url.URL, error) { return nil, nil },
 	})
 }
 

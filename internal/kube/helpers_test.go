@@ -13,7 +13,6 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // clientOf starts a server on loopback, and returns a client that logs in to it as the given kubeconfig user.
@@ -53,7 +52,7 @@ func replyCode(w http.ResponseWriter, code int) {
 
 func nodeNamed(name string) *corev1.Node {
 	return &corev1.Node{
-		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Node"},
-		ObjectMeta: metav1.ObjectMeta{Name: name, UID: "first", ResourceVersion: "1"},
+		APIVersion: "v1", Kind: "Node",
+		Name: name, UID: "first", ResourceVersion: "1",
 	}
 }

@@ -8,14 +8,13 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // twoPages serves the Nodes a and b, one a page. The first requests for the second page find that the list has expired.
 func twoPages(t *testing.T, expiries int32) *Client {
 	var asked atomic.Int32
 	return clientOf(t, "{}", func(w http.ResponseWriter, r *http.Request) {
-		page := corev1.NodeList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "NodeList"}}
+		page := corev1.NodeList{APIVersion: "v1", Kind: "NodeList"}
 		switch {
 		case !r.URL.Query().Has("continue"):
 			page.Continue, page.Items = "more", []corev1.Node{*nodeNamed("a")}

@@ -66,7 +66,7 @@ func ownership(live *unstructured.Unstructured) (own, all fieldSet, err error) {
 // adoptedFields returns an object's managed fields, with nodectl as the owner of all that earlier manifests set:
 // the fields that kubectl applied before nodectl's first apply, and the keys of a Secret that were applied as stringData.
 func adoptedFields(live *unstructured.Unstructured) (entries []metav1.ManagedFieldsEntry, changed bool, err error) {
-	adopted := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{ManagedFields: live.GetManagedFields()}}
+	adopted := &metav1.PartialObjectMetadata{ManagedFields: live.GetManagedFields()}
 	if kubectlManifest(live) != nil {
 		if err := csaupgrade.UpgradeManagedFields(adopted, sets.New(kubectlManager), fieldManager); err != nil {
 			return nil, false, err

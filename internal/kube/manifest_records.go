@@ -68,7 +68,7 @@ func (m *Manifests) editRecord(ctx context.Context, edit plan.RecordEdit) error 
 	exists := !apierrors.IsNotFound(err)
 	switch {
 	case !exists:
-		configMap = &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name}}
+		configMap = &corev1.ConfigMap{Name: name}
 	case err != nil:
 		return err
 	default:

@@ -68,7 +68,7 @@ func (s *oneNode) read() *corev1.Node {
 }
 
 func noSchedule(name string) *plan.Change {
-	return &plan.Change{Key: config.Key{Kind: config.Taint, Name: name, Effect: "NoSchedule"}, Op: plan.Add}
+	return &plan.Change{Kind: config.Taint, Name: name, Effect: "NoSchedule", Op: plan.Add}
 }
 
 func withTaint(name string) func(*corev1.Node) {

@@ -35,7 +35,7 @@ func TestDeleteSystemSecrets(t *testing.T) {
 			delete(owners, name)
 		}
 		replyWith(w, http.StatusOK, corev1.Secret{
-			TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"}, ObjectMeta: metav1.ObjectMeta{Name: name, OwnerReferences: references},
+			APIVersion: "v1", Kind: "Secret", Name: name, OwnerReferences: references,
 		})
 	})
 	require.NoError(t, client.DeleteSystemSecrets(t.Context(), []string{"already-gone"}))

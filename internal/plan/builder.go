@@ -36,7 +36,7 @@ type builder struct {
 
 func newBuilder(cluster *config.Cluster, snapshot Snapshot, options Options) *builder {
 	b := &builder{
-		Plan:    Plan{cluster: cluster, limited: len(options.Limit) > 0},
+		cluster: cluster, limited: len(options.Limit) > 0,
 		Options: options, snapshot: snapshot, index: NewIndex(snapshot.Nodes), scope: options.Limit.scope(cluster, snapshot.Nodes),
 		owners: map[string]*Host{}, unmatched: map[*Host]error{}, used: map[string]bool{},
 	}

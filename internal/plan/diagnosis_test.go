@@ -62,7 +62,7 @@ func (c *controllers) lose(hosts ...int) {
 
 func (c *controllers) setEtcd(state plan.PartState, hosts ...int) {
 	for _, i := range hosts {
-		c.health[i].Etcd = &plan.EtcdStatus{Part: plan.Part{Name: "etcd", State: state, Detail: "its log"}}
+		c.health[i].Etcd = &plan.EtcdStatus{Name: "etcd", State: state, Detail: "its log"}
 	}
 }
 

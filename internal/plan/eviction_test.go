@@ -19,8 +19,8 @@ func drainOf(t *testing.T, options string, a *corev1.Node, budgets []policyv1.Po
 	assessor := plan.NewDrainAssessor(p)
 	for i, status := range budgets {
 		assessor.Budget(&policyv1.PodDisruptionBudget{
-			ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: string(rune('x' + i))},
-			Spec:       policyv1.PodDisruptionBudgetSpec{Selector: &metav1.LabelSelector{}}, Status: status,
+			Namespace: "ns", Name: string(rune('x' + i)),
+			Spec: policyv1.PodDisruptionBudgetSpec{Selector: &metav1.LabelSelector{}}, Status: status,
 		})
 	}
 	for _, pod := range pods {
@@ -31,7 +31,7 @@ func drainOf(t *testing.T, options string, a *corev1.Node, budgets []policyv1.Po
 }
 
 func podOf(name, owner string, edits ...func(*corev1.Pod)) *corev1.Pod {
-	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: name}, Spec: corev1.PodSpec{NodeName: "a"}}
+	pod := &corev1.Pod{Namespace: "ns", Name: name, Spec: corev1.PodSpec{NodeName: "a"}}
 	pod.Status = corev1.PodStatus{Phase: corev1.PodRunning, Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}}
 	if owner != "" {
 		pod.OwnerReferences = []metav1.OwnerReference{{Kind: owner, Controller: new(true)}}
@@ -44,7 +44,7 @@ func podOf(name, owner string, edits ...func(*corev1.Pod)) *corev1.Pod {
 
 func TestThePlanShowsWhatADrainLoses(t *testing.T) {
 	emptyDir := func(pod *corev1.Pod) {
-		pod.Spec.Volumes = []corev1.Volume{{VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}}}
+		pod.Spec.Volumes = []corev1.Volume{{EmptyDir: &corev1.EmptyDirVolumeSource{}}}
 	}
 	pods := []*corev1.Pod{
 		podOf("bare", ""), podOf("cache", "ReplicaSet", emptyDir), podOf("web", "ReplicaSet"), podOf("agent", "DaemonSet", emptyDir),

@@ -33,7 +33,7 @@ func reviewedID(t *testing.T, change func(*review)) string {
 	r.nodes = []*corev1.Node{ready(node("c1"), "v1.34.3"), ready(node("w1"), "v1.34.3")}
 	r.nodes[0].UID, r.nodes[1].UID = "uid-c1", "uid-w1"
 	r.c1.Settings = []plan.Setting{{Name: "password", Old: "old", New: "new", Secret: true}}
-	r.c1.StaleFiles = []plan.Upload{{File: config.File{Src: "/checkout/f", Dst: "/etc/f"}, Op: plan.Add}}
+	r.c1.StaleFiles = []plan.Upload{{Src: "/checkout/f", Dst: "/etc/f", Op: plan.Add}}
 	change(r)
 	cluster := load(t, r.file)
 	p := plan.Build(cluster, observe(cluster, r.nodes, r.c1, member("w1")), plan.Options{})
@@ -90,7 +90,7 @@ func TestTheIDCoversAllThatThePlanDoes(t *testing.T) {
 
 func withManifest(password string) func(*plan.Plan) {
 	return func(p *plan.Plan) {
-		p.Manifests = []plan.Manifest{{Manifest: config.Manifest{Object: config.Document{"data": config.Document{"password": password}}}, Op: plan.Add}}
+		p.Manifests = []plan.Manifest{{Object: config.Document{"data": config.Document{"password": password}}, Op: plan.Add}}
 	}
 }
 

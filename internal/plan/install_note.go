@@ -83,7 +83,7 @@ func (n *Node) droppedFlags(facts *Facts) ([]Change, error) {
 	own, old := RecordKey(n.planner.Cluster.Name), n.planner.takeOverKey()
 	mine := cloneMap(note[own])
 	if n.planner.TakeOver != "" && old != own && len(note[old]) > 0 {
-		changes = append(changes, Change{Key: config.Key{Kind: config.Annotation, Name: old}, Op: Delete, Old: string(note[old].text()), Reason: TakenOver})
+		changes = append(changes, Change{Kind: config.Annotation, Name: old, Op: Delete, Old: string(note[old].text()), Reason: TakenOver})
 		maps.Copy(mine, note[old])
 		delete(note, old)
 	}

@@ -34,7 +34,7 @@ func (n *Node) own(records map[string]Record, annotation string) []Change {
 		return nil
 	}
 	records[annotation] = mine
-	return []Change{{Key: config.Key{Kind: config.Annotation, Name: annotation}, Op: Update, New: string(added.text()), Reason: Owned}}
+	return []Change{{Kind: config.Annotation, Name: annotation, Op: Update, New: string(added.text()), Reason: Owned}}
 }
 
 // ownFlags returns the changes that note as this file's the install keys that a host's flags have already.

@@ -102,7 +102,7 @@ func (b *builder) planKubeletRenewal(host *Host) {
 		b.fail(HostSubject(host.Host), fmt.Errorf("its kubelet's certificate %s, and the cluster has an external CA: get a new certificate from that CA", expiry))
 		return
 	}
-	host.add(BootstrapKubelets, Renew{Renewal: Renewal{Kubelet: true}, text: "bootstrap its kubelet again, and keep its Node (its certificate " + expiry + ")"})
+	host.add(BootstrapKubelets, Renew{Kubelet: true, text: "bootstrap its kubelet again, and keep its Node (its certificate " + expiry + ")"})
 }
 
 // checkCertificates reports the certificates that need attention and that the plan won't renew.

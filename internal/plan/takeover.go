@@ -64,7 +64,7 @@ func (n *Node) takeOver(records map[string]Record, damaged map[string]error, own
 	maps.Copy(merged, records[old].current(n.Node))
 	records[own] = merged
 	delete(records, old)
-	return []Change{{Key: config.Key{Kind: config.Annotation, Name: old}, Op: Delete, Old: text, Reason: TakenOver}}, nil
+	return []Change{{Kind: config.Annotation, Name: old, Op: Delete, Old: text, Reason: TakenOver}}, nil
 }
 
 // noteTakeOver adds this take-over to the list on After.

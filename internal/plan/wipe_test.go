@@ -55,7 +55,7 @@ func TestAWipeGoesByWhatIsThere(t *testing.T) {
 
 func TestAnAddressThatLeadsToAnotherHostIsNotWiped(t *testing.T) {
 	s := newScene(t, "v1.33.4")
-	old := &config.Host{Name: "old", Role: config.Worker, Reset: true, Transport: config.Transport{SSH: &config.SSH{Address: "old"}}}
+	old := &config.Host{Name: "old", Role: config.Worker, Reset: true, SSH: &config.SSH{Address: "old"}}
 	s.Hosts, s.snapshot.Hosts[old] = append(s.Hosts, old), member("w")
 	s.Hosts[3].Hostname = "renamed"
 	require.Contains(t, failures(s.plan()), "its address leads to the same machine as host w")

@@ -29,7 +29,7 @@ func (l *login) handshake(ctx context.Context, conn net.Conn) (*ssh.Client, erro
 	// These exclude SHA-1, and start with X25519 and AES-GCM, which are the cheapest.
 	secure := ssh.SupportedAlgorithms()
 	sshConn, channels, requests, err := ssh.NewClientConn(conn, l.addr(), &ssh.ClientConfig{
-		Config:            ssh.Config{KeyExchanges: secure.KeyExchanges, Ciphers: secure.Ciphers, MACs: secure.MACs},
+		KeyExchanges: secure.KeyExchanges, Ciphers: secure.Ciphers, MACs: secure.MACs,
 		User:              l.user,
 		HostKeyAlgorithms: l.verifier.algorithms(),
 		HostKeyCallback: func(_ string, _ net.Addr, key ssh.PublicKey) error {

@@ -6,7 +6,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/nodectl/nodectl/config"
 	"github.com/nodectl/nodectl/config/loader"
@@ -15,7 +14,7 @@ import (
 
 func TestUnknownDriftIsNeverShownAsNone(t *testing.T) {
 	const oneHost = "spec: {hosts: [{hostname: a}]}"
-	a, b := corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "a"}}, corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "b"}}
+	a, b := corev1.Node{Name: "a"}, corev1.Node{Name: "b"}
 	damaged, gated := a, plan.With(&a, plan.Change{Key: plan.Gate(), Op: plan.Add})
 	damaged.Annotations = map[string]string{"nodectl/record": "{"}
 	for want, c := range map[string]struct {

@@ -10,7 +10,7 @@ import (
 func TestStatusFits80Columns(t *testing.T) {
 	row := FleetRow{
 		Host: "198.51.100.200", Node: "control-plane-01", Role: "controller+worker", Groups: []string{"storage", "zone-a"},
-		Version: "v1.34.3+k0s.0", Ready: "yes,cordoned", Drift: "to upgrade", RowHealth: RowHealth{controller: true},
+		Version: "v1.34.3+k0s.0", Ready: "yes,cordoned", Drift: "to upgrade", controller: true,
 	}
 	var narrow, piped strings.Builder
 	require.NoError(t, Style{Width: 80}.Status(&narrow, Status{Fleet: []FleetRow{row}}))

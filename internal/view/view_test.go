@@ -16,7 +16,7 @@ import (
 func TestLongPlanFoldsAndWraps(t *testing.T) {
 	p := &plan.Plan{}
 	for i := range 1000 {
-		node := &plan.Node{Node: &corev1.Node{}, Changes: []plan.Change{{Key: config.Key{Name: "k"}, Op: plan.Update, New: "v"}}}
+		node := &plan.Node{Node: &corev1.Node{}, Changes: []plan.Change{{Name: "k", Op: plan.Update, New: "v"}}}
 		node.Name = fmt.Sprintf("worker-%04d", i)
 		p.Nodes = append(p.Nodes, node)
 	}
@@ -36,7 +36,7 @@ func TestControlCharactersNeverReachTheTerminal(t *testing.T) {
 	p := &plan.Plan{
 		Hosts: []*plan.Host{{
 			Host: &config.Host{Name: hostile}, Facts: &plan.Facts{Version: hostile, Settings: []plan.Setting{{Name: hostile, Old: hostile}}},
-			Steps: []plan.Step{{Spec: plan.Spec{Kind: "upgrade", Main: true, Lines: []plan.Line{{Op: plan.Update, Text: hostile}}}}},
+			Steps: []plan.Step{{Kind: "upgrade", Main: true, Lines: []plan.Line{{Op: plan.Update, Text: hostile}}}},
 		}},
 		Notices:  []plan.Notice{{Subject: hostile, Message: hostile}},
 		Failures: []plan.Failure{{Subject: hostile, Err: errors.New(hostile)}},

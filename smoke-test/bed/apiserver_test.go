@@ -31,7 +31,7 @@ func TestAPIServer(t *testing.T) {
 	_, err = s.SeedNodes(ctx, 40)
 	require.NoError(t, err)
 	_, err = s.Client.CoreV1().ServiceAccounts("default").
-		Create(ctx, &core.ServiceAccount{ObjectMeta: meta.ObjectMeta{Name: "robot"}}, meta.CreateOptions{})
+		Create(ctx, &core.ServiceAccount{Name: "robot"}, meta.CreateOptions{})
 	require.NoError(t, err)
 	robot, err := s.ServiceAccount(ctx, "default", "robot")
 	require.NoError(t, err)

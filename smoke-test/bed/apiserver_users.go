@@ -36,7 +36,7 @@ func (s *APIServer) writeCredentials(url string) error {
 	if err != nil {
 		return err
 	}
-	s.Config = &rest.Config{Host: url, TLSClientConfig: rest.TLSClientConfig{CAData: certificate}}
+	s.Config = &rest.Config{Host: url, CAData: certificate}
 
 	var users []User
 	var tokens string

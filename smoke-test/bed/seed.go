@@ -13,9 +13,9 @@ import (
 
 // NewNode returns a Node of a production Node's size, which mostly comes from its list of images.
 func NewNode(name string) *core.Node {
-	node := &core.Node{ObjectMeta: meta.ObjectMeta{Name: name, Labels: map[string]string{
+	node := &core.Node{Name: name, Labels: map[string]string{
 		core.LabelHostname: name, core.LabelOSStable: "linux", core.LabelArchStable: "amd64",
-	}}}
+	}}
 	node.Status.Conditions = []core.NodeCondition{{Type: core.NodeReady, Status: core.ConditionTrue, Reason: "KubeletReady"}}
 	node.Status.NodeInfo.KubeletVersion = DefaultVersion
 	for i := range 30 {

@@ -13,7 +13,7 @@ func (k *k0s) Datastore() host.Datastore {
 	}
 	doc := document.Parse(settings)
 	store := host.Datastore{
-		Etcd:     host.Etcd{Snapshot: k.Snapshot, Access: k.Etcd()},
+		Snapshot: k.Snapshot, Access: k.Etcd(),
 		Local:    k.Report.Has("k0s-etcd") || runsEtcd(doc, role),
 		Files:    map[string]string{"k0s.yaml": k.configPath()},
 		APIFiles: host.APIFiles(func(flag string) string { return document.Text(doc, "spec", "api", "extraArgs", flag) }),

@@ -62,7 +62,7 @@ func (*Distribution) Describe(ctx context.Context, api distro.Objects, d *distro
 }
 
 func onHost(s *host.Snapshot) *k0s {
-	return &k0s{Base: distro.Base{Snapshot: s}, service: serviceOf(s.Report)}
+	return &k0s{Snapshot: s, service: serviceOf(s.Report)}
 }
 
 func describeHost(d *distro.Description, m distro.Member) {

@@ -9,7 +9,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/version"
 
-	"github.com/nodectl/nodectl/config"
 	"github.com/nodectl/nodectl/internal/containerd"
 	"github.com/nodectl/nodectl/internal/distro"
 	"github.com/nodectl/nodectl/internal/distro/document"
@@ -65,7 +64,7 @@ func (k *k0s) configureRuntime(ctx context.Context, write bool) (result distro.R
 	if parsed, err := version.ParseGeneric(release); err == nil && parsed.AtLeast(version.MustParseGeneric(firstWithContainerd2)) {
 		format = 3
 	}
-	dropIn := distro.RuntimeFile{File: config.File{Dst: ownDropIn, Data: containerd.DropIn(format), Perm: 0o644}}
+	dropIn := distro.RuntimeFile{Dst: ownDropIn, Data: containerd.DropIn(format), Perm: 0o644}
 	return distro.RuntimeConfig{Files: []distro.RuntimeFile{dropIn}, HostsDir: containerd.DefaultHostsDir}, err
 }
 

@@ -15,7 +15,7 @@ import (
 
 func (k *kubeadm) Datastore() host.Datastore {
 	store := host.Datastore{
-		Etcd:          host.Etcd{Snapshot: k.Snapshot, Access: k.Etcd()},
+		Snapshot: k.Snapshot, Access: k.Etcd(),
 		Files:         map[string]string{"manifests": "/etc/kubernetes/manifests"},
 		UpgradeCopies: "/etc/kubernetes/tmp/kubeadm-backup-etcd-*",
 	}

@@ -49,7 +49,7 @@ func (Distribution) Describe(ctx context.Context, api distro.Objects, d *distro.
 	endpointField.Set(survey.own, nil)
 	d.Kubeadm = &config.Kubeadm{Version: d.Version, Endpoint: document.Text(docs[0], "controlPlaneEndpoint")}
 	for _, m := range d.Members {
-		survey.hosts = append(survey.hosts, member{m, &kubeadm{Base: distro.Base{Snapshot: m.Snapshot}, kubelet: m.Report.Unit(distro.KubeletUnit)}})
+		survey.hosts = append(survey.hosts, member{m, &kubeadm{Snapshot: m.Snapshot, kubelet: m.Report.Unit(distro.KubeletUnit)}})
 	}
 	socket := survey.shared(member.socket)
 	for _, m := range survey.hosts {

@@ -8,7 +8,6 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/nodectl/nodectl/config"
 	"github.com/nodectl/nodectl/internal/containerd"
 	"github.com/nodectl/nodectl/internal/distro"
 	"github.com/nodectl/nodectl/internal/distro/document"
@@ -31,7 +30,7 @@ func containerdSocket(h *host.Host) string {
 	if h.Cluster.Kubeadm == nil {
 		return ""
 	}
-	k := kubeadm{Base: distro.Base{Snapshot: &host.Snapshot{Host: h, Facts: &plan.Facts{}}}}
+	k := kubeadm{Snapshot: &host.Snapshot{Host: h, Facts: &plan.Facts{}}}
 	return strings.TrimPrefix(k.criSocket(), "unix://")
 }
 
@@ -84,8 +83,8 @@ func (k *kubeadm) configureRuntime(ctx context.Context, write bool) (result dist
 		return result, fmt.Errorf("%s: %w", containerdConfig, err)
 	}
 	file := distro.RuntimeFile{
-		File:     config.File{Dst: containerdConfig, Data: edited.Text, Perm: 0o644, KeepsMode: !edited.Private},
-		Guard:    host.Guard{Containerd: "containerd", Expected: edited.Expected, BackUp: usersOwn},
+		Dst: containerdConfig, Data: edited.Text, Perm: 0o644, KeepsMode: !edited.Private,
+		Containerd: "containerd", Expected: edited.Expected, BackUp: usersOwn,
 		Settings: edited.Settings,
 	}
 	if edited.Private {

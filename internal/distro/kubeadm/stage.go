@@ -28,7 +28,7 @@ func (k *kubeadm) Stage(ctx context.Context, job distro.Job) error {
 	spec := k.Cluster.Kubeadm
 	program := func(name, versionArgs string) host.Program {
 		from := k.Expand(spec.Binaries+"/"+name, job.Version)
-		return host.Program{Download: host.Download{From: from}, Path: path.Join(k.bin(), name), VersionArgs: versionArgs}
+		return host.Program{From: from, Path: path.Join(k.bin(), name), VersionArgs: versionArgs}
 	}
 	err := k.StagePrograms(ctx, job.Version, program("kubeadm", "version -o short"), program("kubectl", "version --client"), program("kubelet", "--version"))
 	if err != nil {

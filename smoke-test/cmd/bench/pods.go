@@ -38,7 +38,7 @@ func (b *bench) pods(ctx context.Context) error {
 }
 
 func (s *seeded) seedPods(ctx context.Context, n int) error {
-	_, err := s.Client.CoreV1().ServiceAccounts("default").Create(ctx, &core.ServiceAccount{ObjectMeta: meta.ObjectMeta{Name: "default"}}, meta.CreateOptions{})
+	_, err := s.Client.CoreV1().ServiceAccounts("default").Create(ctx, &core.ServiceAccount{Name: "default"}, meta.CreateOptions{})
 	if err != nil {
 		return err
 	}
@@ -47,8 +47,8 @@ func (s *seeded) seedPods(ctx context.Context, n int) error {
 	for i := range n {
 		group.Go(func() error {
 			_, err := s.Client.CoreV1().Pods("default").Create(ctx, &core.Pod{
-				ObjectMeta: meta.ObjectMeta{Name: fmt.Sprint("p", i), Labels: map[string]string{"app": fmt.Sprint("a", i%500)}},
-				Spec:       core.PodSpec{NodeName: fmt.Sprintf("n%04d", i%s.n), Containers: []core.Container{{Name: "pause", Image: bed.PauseImage}}},
+				Name: fmt.Sprint("p", i), Labels: map[string]string{"app": fmt.Sprint("a", i%500)},
+				Spec: core.PodSpec{NodeName: fmt.Sprintf("n%04d", i%s.n), Containers: []core.Container{{Name: "pause", Image: bed.PauseImage}}},
 			}, meta.CreateOptions{})
 			return err
 		})

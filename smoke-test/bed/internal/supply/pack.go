@@ -17,7 +17,6 @@ import (
 	"strings"
 
 	"github.com/opencontainers/go-digest"
-	"github.com/opencontainers/image-spec/specs-go"
 	oci "github.com/opencontainers/image-spec/specs-go/v1"
 )
 
@@ -32,11 +31,11 @@ func writeImage(dir, name, tag string, layers ...[]byte) error {
 		files["blobs/"+sum.String()] = content
 		return oci.Descriptor{MediaType: mediaType, Digest: sum, Size: int64(len(content))}
 	}
-	manifest := oci.Manifest{Versioned: specs.Versioned{SchemaVersion: 2}, MediaType: oci.MediaTypeImageManifest}
+	manifest := oci.Manifest{SchemaVersion: 2, MediaType: oci.MediaTypeImageManifest}
 	config := oci.Image{
-		Platform: oci.Platform{Architecture: runtime.GOARCH, OS: "linux"},
-		Config:   oci.ImageConfig{Env: []string{"PATH=/" + binDir + ":/usr/sbin:/usr/bin"}, Entrypoint: []string{filepath.Base(name)}},
-		RootFS:   oci.RootFS{Type: "layers"},
+		Architecture: runtime.GOARCH, OS: "linux",
+		Config: oci.ImageConfig{Env: []string{"PATH=/" + binDir + ":/usr/sbin:/usr/bin"}, Entrypoint: []string{filepath.Base(name)}},
+		RootFS: oci.RootFS{Type: "layers"},
 	}
 	for _, content := range layers {
 		layer := blob(oci.MediaTypeImageLayer, content)
