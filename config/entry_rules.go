@@ -98,8 +98,8 @@ func ParseTaint(text string) (Key, string, error) {
 // SplitEntry splits key=value or key[=value]:Effect into its parts. It does not validate them.
 func SplitEntry(kind Kind, text string) (key Key, value string, hasValue bool) {
 	key.Kind = kind
-	if i := strings.LastIndexByte(text, ':'); kind == Taint && i >= 0 {
-		text, key.Effect = text[:i], strings.TrimSpace(text[i+1:])
+	if entry, effect, found := strings.CutLast(text, ":"); found && kind == Taint {
+		text, key.Effect = entry, strings.TrimSpace(effect)
 	}
 	name, value, hasValue := strings.Cut(text, "=")
 	key.Name = strings.TrimSpace(name)

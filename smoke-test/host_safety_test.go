@@ -20,8 +20,8 @@ func (f *fleet) saveWithFiles(files string) {
 	f.save()
 	text, err := os.ReadFile(f.path("cluster.yaml"))
 	require.NoError(f.t, err)
-	at := strings.LastIndex(string(text), "files: ")
-	f.writeFile("cluster.yaml", string(text[:at])+"files: ["+files+"]}\n")
+	before, _, _ := strings.CutLast(string(text), "files: ")
+	f.writeFile("cluster.yaml", before+"files: ["+files+"]}\n")
 }
 
 func TestKubeadmHostsKeepWhatIsNotNodectls(t *testing.T) {

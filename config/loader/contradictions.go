@@ -27,7 +27,7 @@ func (d *decoder) comparePair(a, b []config.Entry, check func(a, b []config.Entr
 		check(a, b)
 		return
 	}
-	once(d, [2]*config.Entry{&a[0], &b[0]}, func() bool {
+	d.once([2]*config.Entry{&a[0], &b[0]}, func() bool {
 		check(a, b)
 		return true
 	})

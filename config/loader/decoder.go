@@ -86,7 +86,7 @@ func listed(set map[config.Problem]bool) config.Problems {
 }
 
 // once computes a value the first time that a key is used, and returns the same value after that.
-func once[V any](d *decoder, key any, compute func() V) V {
+func (d *decoder) once[V any](key any, compute func() V) V {
 	if value, ok := d.memo[key]; ok {
 		return value.(V)
 	}

@@ -52,7 +52,7 @@ func (s section) appendItem(d *decoder, entries []config.Entry, n *yaml.Node) []
 			section
 			item *yaml.Node
 		}
-		shared := once(d, use{s, n}, func() []config.Entry { return s.decodeItem(d, nil, n) })
+		shared := d.once(use{s, n}, func() []config.Entry { return s.decodeItem(d, nil, n) })
 		if !d.countCopies(d.pos(n), len(shared)) {
 			return nil
 		}

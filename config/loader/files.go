@@ -121,7 +121,7 @@ func (d *decoder) findFiles(name, inDir string) ([]yamlfile.Match, error) {
 		matches []yamlfile.Match
 		err     error
 	}
-	found := once(d, search{name, inDir}, func() result {
+	found := d.once(search{name, inDir}, func() result {
 		matches, err := yamlfile.FindFiles(name, inDir)
 		return result{matches, err}
 	})

@@ -86,7 +86,7 @@ func (d *decoder) inherit(from *inheritance, names []placed[string], groups map[
 		case g == nil && len(groups) == 0:
 			d.errorf(name.pos, "unknown group %s; define it under spec.groups", wording.Quote(name.value))
 		case g == nil:
-			fix := once(d, name, func() string { return wording.Suggest(name.value, slices.Sorted(maps.Keys(groups))) })
+			fix := d.once(name, func() string { return wording.Suggest(name.value, slices.Sorted(maps.Keys(groups))) })
 			d.errorf(name.pos, "unknown group %s; %s", wording.Quote(name.value), fix)
 		case from.next[g] != nil:
 			from = from.next[g]
@@ -118,7 +118,7 @@ func (d *decoder) inheritedRules(l *level, from string) config.Rules {
 }
 
 // overrideList joins two lists, and changes neither. An item of own replaces the inherited items of the same name.
-func overrideList[E any](d *decoder, pos config.Position, inherited, own []E, name func(E) string) []E {
+func (d *decoder) overrideList[E any](pos config.Position, inherited, own []E, name func(E) string) []E {
 	if len(inherited) == 0 {
 		return slices.Clip(own)
 	}

@@ -49,14 +49,14 @@ func (l *level) addEnvironment(d *decoder, variables map[string]string) {
 }
 
 func (l *level) addFiles(d *decoder, files []config.File) {
-	l.host.Files = overrideList(d, l.host.Pos, l.host.Files, files, func(f config.File) string { return f.Dst })
+	l.host.Files = d.overrideList(l.host.Pos, l.host.Files, files, func(f config.File) string { return f.Dst })
 }
 
 func (l *level) addFlags(d *decoder, flags installFlags) {
 	l.addRules(d, config.OwnRules{{Install: flags.entries}})
 	l.addEnvironment(d, flags.environment)
 	l.fieldFlags = flags.fields
-	l.host.InstallFlags = overrideList(d, l.host.Pos, l.host.InstallFlags, flags.rest, func(flag string) string {
+	l.host.InstallFlags = d.overrideList(l.host.Pos, l.host.InstallFlags, flags.rest, func(flag string) string {
 		name, _ := argv.Cut(flag)
 		return name
 	})

@@ -17,7 +17,7 @@ type pair struct{ key, value *yaml.Node }
 // alias.
 func (d *decoder) pairs(n *yaml.Node) []pair {
 	if d.shared[n] || slices.ContainsFunc(n.Content, isMerge) {
-		return once(d, n, func() []pair { return d.mergePairs(n) })
+		return d.once(n, func() []pair { return d.mergePairs(n) })
 	}
 	return d.mergePairs(n)
 }

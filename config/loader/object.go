@@ -141,7 +141,7 @@ func (d *decoder) unknownField(key *yaml.Node, where string, names []string) {
 		key   *yaml.Node
 		where string
 	}
-	fix := once(d, use{key, where}, func() string {
+	fix := d.once(use{key, where}, func() string {
 		if name, _, noSpace := strings.Cut(key.Value, ":"); noSpace && slices.Contains(names, name) {
 			return "put a space after the colon"
 		}

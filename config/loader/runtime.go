@@ -30,7 +30,7 @@ func runtimeFields(defs definitions) []field[level] {
 }
 
 func (l *level) addRegistries(d *decoder, registries []config.Registry) {
-	l.host.Registries = overrideList(d, l.host.Pos, l.host.Registries, registries, func(r config.Registry) string { return r.Name })
+	l.host.Registries = d.overrideList(l.host.Pos, l.host.Registries, registries, func(r config.Registry) string { return r.Name })
 	if !d.countCopies(l.host.Pos, len(l.host.Registries)) {
 		return
 	}
@@ -51,7 +51,7 @@ func (l *level) addRegistries(d *decoder, registries []config.Registry) {
 }
 
 func (l *level) addImages(d *decoder, archives []string) {
-	l.host.Images = overrideList(d, l.host.Pos, l.host.Images, archives, func(path string) string { return path })
+	l.host.Images = d.overrideList(l.host.Pos, l.host.Images, archives, func(path string) string { return path })
 }
 
 func registriesShape(defs definitions) shape[[]config.Registry] {
@@ -108,7 +108,7 @@ func readCA(d *decoder, name string) (string, error) {
 		text string
 		err  error
 	}
-	read := once(d, caFile(path), func() result {
+	read := d.once(caFile(path), func() result {
 		source, err := yamlfile.ReadFile(path, nil, maxCA)
 		text := string(source.Data)
 		switch {

@@ -38,7 +38,7 @@ func (d *decoder) text(n *yaml.Node) (string, bool) {
 		return d.expand(d.pos(n), n.Value)
 	}
 	type use struct{ text *yaml.Node }
-	expanded := once(d, use{n}, func() *string {
+	expanded := d.once(use{n}, func() *string {
 		if text, ok := d.expand(d.pos(n), n.Value); ok {
 			return &text
 		}

@@ -23,7 +23,7 @@ func (s shape[V]) read(d *decoder, n *yaml.Node) (value V) {
 	case d.halted:
 		return value
 	case d.shared[n]:
-		return once(d, use{n, s.schema}, func() V { return s.decode(d, n) })
+		return d.once(use{n, s.schema}, func() V { return s.decode(d, n) })
 	}
 	return s.decode(d, n)
 }

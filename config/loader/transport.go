@@ -123,8 +123,10 @@ func checkAddress(_ *decoder, text string) (string, error) {
 
 // splitDestination splits [user@]address at the last @, as ssh does.
 func splitDestination(text string) (user, address string) {
-	at := strings.LastIndexByte(text, '@')
-	return text[:max(at, 0)], text[at+1:]
+	if user, address, found := strings.CutLast(text, "@"); found {
+		return user, address
+	}
+	return "", text
 }
 
 // checkDestination checks [user@]address.

@@ -32,8 +32,8 @@ type Etcd struct {
 	Access EtcdAccess
 }
 
-// callEtcd calls etcd's HTTP API, which needs no etcdctl on the host.
-func callEtcd[T any](ctx context.Context, e Etcd, pair, address, body string) (reply T, err error) {
+// ask calls etcd's HTTP API, which needs no etcdctl on the host.
+func (e Etcd) ask[T any](ctx context.Context, pair, address, body string) (reply T, err error) {
 	out, err := e.Link.Run(ctx, remote.Command{Script: script("etcd"), Vars: Vars{"ca": e.Access.CA, "pair": pair, "url": address, "body": body}})
 	if err != nil {
 		return reply, err
@@ -76,7 +76,7 @@ func ListEtcd(ctx context.Context, controllers, reached []Etcd) plan.Etcd {
 
 // list returns the members. A linearizable list needs a quorum, and any other may be out of date.
 func (e Etcd) list(ctx context.Context, linearizable bool, reached []Etcd) ([]plan.EtcdMember, error) {
-	reply, err := callEtcd[struct{ Members []etcdMember }](ctx, e, e.Access.ClientPair,
+	reply, err := e.ask[struct{ Members []etcdMember }](ctx, e.Access.ClientPair,
 		localEtcd+"/v3/cluster/member/list", fmt.Sprintf(`{"linearizable":%t}`, linearizable))
 	if err != nil {
 		return nil, err
@@ -115,16 +115,16 @@ func (e Etcd) healthy(ctx context.Context, member etcdMember, reached []Etcd) bo
 		unlisted := net.ParseIP(address) == nil || own.Facts.Controller && len(own.Facts.Addresses) == 0
 		byName := unlisted && (strings.EqualFold(address, config.CanonicalAddress(own.Address())) || strings.EqualFold(member.Name, own.Facts.NodeName))
 		if byName || slices.Contains(own.Facts.Addresses, address) {
-			reply, err := callEtcd[struct{ Health string }](ctx, own, own.Access.ClientPair, localEtcd+"/health", "")
+			reply, err := own.ask[struct{ Health string }](ctx, own.Access.ClientPair, localEtcd+"/health", "")
 			return err == nil && reply.Health == "true"
 		}
 	}
-	_, err := callEtcd[struct{}](ctx, e, e.Access.PeerPair, member.peer().JoinPath("version").String(), "")
+	_, err := e.ask[struct{}](ctx, e.Access.PeerPair, member.peer().JoinPath("version").String(), "")
 	return err == nil
 }
 
 // Remove removes a member from etcd. The host that it is called on must stay a member.
 func (e Etcd) Remove(ctx context.Context, member plan.EtcdMember) error {
-	_, err := callEtcd[struct{}](ctx, e, e.Access.ClientPair, localEtcd+"/v3/cluster/member/remove", fmt.Sprintf(`{"ID":%q}`, member.ID))
+	_, err := e.ask[struct{}](ctx, e.Access.ClientPair, localEtcd+"/v3/cluster/member/remove", fmt.Sprintf(`{"ID":%q}`, member.ID))
 	return err
 }

@@ -38,15 +38,15 @@ func (l *link) Open(ctx context.Context) error {
 }
 
 func (l *link) Run(ctx context.Context, command remote.Command) ([]byte, error) {
-	return call(ctx, l, remote.ErrNoSession, func(conn *remote.Conn) ([]byte, error) { return conn.Run(ctx, command) })
+	return l.call(ctx, remote.ErrNoSession, func(conn *remote.Conn) ([]byte, error) { return conn.Run(ctx, command) })
 }
 
 func (l *link) Hold(ctx context.Context, command remote.Command) (*remote.Held, error) {
-	return call(ctx, l, remote.ErrConnectionLost, func(conn *remote.Conn) (*remote.Held, error) { return conn.Hold(ctx, command) })
+	return l.call(ctx, remote.ErrConnectionLost, func(conn *remote.Conn) (*remote.Held, error) { return conn.Hold(ctx, command) })
 }
 
 func (l *link) Dial(ctx context.Context, address string) (net.Conn, error) {
-	return call(ctx, l, remote.ErrConnectionLost, func(conn *remote.Conn) (net.Conn, error) { return conn.DialContext(ctx, "tcp", address) })
+	return l.call(ctx, remote.ErrConnectionLost, func(conn *remote.Conn) (net.Conn, error) { return conn.DialContext(ctx, "tcp", address) })
 }
 
 func (l *link) Close() {
@@ -60,7 +60,7 @@ func (l *link) Close() {
 
 // call uses the connection, and drops it if it has died.
 // If the connection was lost and the error matches repeatable, it logs in again and tries once more.
-func call[T any](ctx context.Context, l *link, repeatable error, use func(*remote.Conn) (T, error)) (result T, err error) {
+func (l *link) call[T any](ctx context.Context, repeatable error, use func(*remote.Conn) (T, error)) (result T, err error) {
 	for range 2 {
 		var conn *remote.Conn
 		if conn, err = l.open(ctx); err != nil {

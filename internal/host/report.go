@@ -60,8 +60,8 @@ func (r Report) Unit(name string) Unit {
 				dropIns = append(dropIns, file(path))
 			}
 		case "EnvironmentFiles":
-			if at := strings.LastIndex(value, " ("); at > 0 {
-				u.EnvFiles = append(u.EnvFiles, file(value[:at]))
+			if path, _, found := strings.CutLast(value, " ("); found && path != "" {
+				u.EnvFiles = append(u.EnvFiles, file(path))
 			}
 		}
 	}

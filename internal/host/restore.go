@@ -102,10 +102,10 @@ type EtcdLearner struct {
 
 // AddLearner adds a member with this address to etcd, through this host.
 func (e Etcd) AddLearner(ctx context.Context, peer string) (EtcdLearner, error) {
-	reply, err := callEtcd[struct {
+	reply, err := e.ask[struct {
 		Member  etcdMember
 		Members []etcdMember
-	}](ctx, e, e.Access.ClientPair, localEtcd+"/v3/cluster/member/add", fmt.Sprintf(`{"peerURLs":[%q],"isLearner":true}`, peer))
+	}](ctx, e.Access.ClientPair, localEtcd+"/v3/cluster/member/add", fmt.Sprintf(`{"peerURLs":[%q],"isLearner":true}`, peer))
 	var others []string
 	for _, member := range reply.Members {
 		for _, address := range member.PeerURLs {
@@ -119,7 +119,7 @@ func (e Etcd) AddLearner(ctx context.Context, peer string) (EtcdLearner, error) 
 
 // Promote gives a learner its vote. etcd refuses until the learner has caught up.
 func (e Etcd) Promote(ctx context.Context, learner EtcdLearner) error {
-	_, err := callEtcd[struct{}](ctx, e, e.Access.ClientPair, localEtcd+"/v3/cluster/member/promote", fmt.Sprintf(`{"ID":%q}`, learner.ID))
+	_, err := e.ask[struct{}](ctx, e.Access.ClientPair, localEtcd+"/v3/cluster/member/promote", fmt.Sprintf(`{"ID":%q}`, learner.ID))
 	return err
 }
 

@@ -91,8 +91,8 @@ func (s starter) render() ([]byte, error) {
 
 func parseTarget(target string) (config.SSH, error) {
 	ssh := config.SSH{Address: strings.TrimPrefix(target, "ssh://")}
-	if at := strings.LastIndexByte(ssh.Address, '@'); at >= 0 {
-		ssh.User, ssh.Address = ssh.Address[:at], ssh.Address[at+1:]
+	if user, address, found := strings.CutLast(ssh.Address, "@"); found {
+		ssh.User, ssh.Address = user, address
 	}
 	if host, port, err := net.SplitHostPort(ssh.Address); err == nil {
 		ssh.Address = host

@@ -21,7 +21,7 @@ func (c *Client) HasCNI(ctx context.Context) (found bool, err error) {
 	if found || err != nil {
 		return found, err
 	}
-	err = each(ctx, c, c.api.AppsV1().Deployments(metav1.NamespaceAll).List, metav1.ListOptions{}, func() {}, func(d *appsv1.Deployment) {
+	err = c.each(ctx, c.api.AppsV1().Deployments(metav1.NamespaceAll).List, metav1.ListOptions{}, func() {}, func(d *appsv1.Deployment) {
 		found = found || runsWithoutCNI(d.Spec.Template.Spec)
 	})
 	return found, err

@@ -33,7 +33,7 @@ func (c *Client) Impact(ctx context.Context, changed []*plan.Node, all []*corev1
 // AssessDrains adds to a plan what its drains do to pods, and refuses it if one of them would fail.
 func (c *Client) AssessDrains(ctx context.Context, p *plan.Plan) {
 	assessor := plan.NewDrainAssessor(p)
-	budgetsErr := each(ctx, c, c.api.PolicyV1().PodDisruptionBudgets(metav1.NamespaceAll).List, metav1.ListOptions{}, func() {}, assessor.Budget)
+	budgetsErr := c.each(ctx, c.api.PolicyV1().PodDisruptionBudgets(metav1.NamespaceAll).List, metav1.ListOptions{}, func() {}, assessor.Budget)
 	assessor.Finish(errors.Join(budgetsErr, c.eachPodOn(ctx, p.Drained(), assessor.Pod)))
 }
 
@@ -50,7 +50,7 @@ func (c *Client) eachPodOn(ctx context.Context, nodes []string, visit func(*core
 	var visiting sync.Mutex
 	for _, selector := range selectors {
 		lists.Go(func() error {
-			return each(ctx, c, c.api.CoreV1().Pods(metav1.NamespaceAll).List, metav1.ListOptions{FieldSelector: selector}, func() {}, func(pod *corev1.Pod) {
+			return c.each(ctx, c.api.CoreV1().Pods(metav1.NamespaceAll).List, metav1.ListOptions{FieldSelector: selector}, func() {}, func(pod *corev1.Pod) {
 				visiting.Lock()
 				defer visiting.Unlock()
 				visit(pod)

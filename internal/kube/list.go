@@ -19,7 +19,7 @@ const (
 
 // each visits a list page by page, so that a whole list is never in memory.
 // If the list expires before its end, it calls restart and starts again.
-func each[T, L runtime.Object](ctx context.Context, c *Client, list func(context.Context, metav1.ListOptions) (L, error),
+func (c *Client) each[T, L runtime.Object](ctx context.Context, list func(context.Context, metav1.ListOptions) (L, error),
 	options metav1.ListOptions, restart func(), visit func(T),
 ) error {
 	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (page runtime.Object, err error) {
@@ -45,7 +45,7 @@ func each[T, L runtime.Object](ctx context.Context, c *Client, list func(context
 // Nodes lists every Node, without the parts that nodectl never reads.
 func (c *Client) Nodes(ctx context.Context) ([]*corev1.Node, error) {
 	var nodes []*corev1.Node
-	err := each(ctx, c, c.api.CoreV1().Nodes().List, metav1.ListOptions{},
+	err := c.each(ctx, c.api.CoreV1().Nodes().List, metav1.ListOptions{},
 		func() { nodes = nil },
 		func(node *corev1.Node) { nodes = append(nodes, slim(node)) })
 	if err != nil {
@@ -78,5 +78,5 @@ func slim(node *corev1.Node) *corev1.Node {
 
 // eachDaemonSet visits every DaemonSet. It may visit one twice.
 func (c *Client) eachDaemonSet(ctx context.Context, visit func(*appsv1.DaemonSet)) error {
-	return each(ctx, c, c.api.AppsV1().DaemonSets(metav1.NamespaceAll).List, metav1.ListOptions{}, func() {}, visit)
+	return c.each(ctx, c.api.AppsV1().DaemonSets(metav1.NamespaceAll).List, metav1.ListOptions{}, func() {}, visit)
 }

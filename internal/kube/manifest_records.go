@@ -31,7 +31,7 @@ type storedRecord struct {
 // Records returns each file's record of the objects that it applied, by the name of its ConfigMap.
 func (m *Manifests) Records(ctx context.Context) (map[string]plan.ManifestRecord, error) {
 	records := map[string]plan.ManifestRecord{}
-	err := each(ctx, m.client, m.client.api.CoreV1().ConfigMaps(metav1.NamespaceSystem).List, metav1.ListOptions{LabelSelector: recordLabel},
+	err := m.client.each(ctx, m.client.api.CoreV1().ConfigMaps(metav1.NamespaceSystem).List, metav1.ListOptions{LabelSelector: recordLabel},
 		func() { clear(records) },
 		func(configMap *corev1.ConfigMap) { records[configMap.Name] = parseRecord(configMap) })
 	return records, err

@@ -37,8 +37,8 @@ func orderManifests(listed []Manifest) []Manifest {
 	return ordered
 }
 
-// fieldsOf returns the fields of an object that T has. A malformed object may lack some, and the server refuses it later.
-func fieldsOf[T any](m Manifest) (fields T) {
+// as returns the fields of an object that T has. A malformed object may lack some, and the server refuses it later.
+func (m Manifest) as[T any]() (fields T) {
 	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(m.Object, &fields)
 	return fields
 }
@@ -49,7 +49,7 @@ func (m Manifest) webhookServices() (services []ObjectRef) {
 		return nil
 	}
 	// Both kinds name their Services in the same way.
-	for _, webhook := range fieldsOf[admission.ValidatingWebhookConfiguration](m).Webhooks {
+	for _, webhook := range m.as[admission.ValidatingWebhookConfiguration]().Webhooks {
 		if service := webhook.ClientConfig.Service; service != nil {
 			services = append(services, ObjectRef{Kind: "Service", Namespace: service.Namespace, Name: service.Name})
 		}
@@ -64,11 +64,11 @@ func partsOf(service ObjectRef, listed []Manifest) map[ObjectRef]bool {
 	if at < 0 {
 		return parts
 	}
-	selector := fieldsOf[corev1.Service](listed[at]).Spec.Selector
+	selector := listed[at].as[corev1.Service]().Spec.Selector
 	selects := func(m Manifest) bool {
 		// These kinds have their pods' labels in the same place.
 		return m.Ref.is("Deployment.apps", "DaemonSet.apps", "StatefulSet.apps") && m.Ref.key().Namespace == service.Namespace &&
-			len(selector) > 0 && labels.SelectorFromSet(selector).Matches(labels.Set(fieldsOf[appsv1.Deployment](m).Spec.Template.Labels))
+			len(selector) > 0 && labels.SelectorFromSet(selector).Matches(labels.Set(m.as[appsv1.Deployment]().Spec.Template.Labels))
 	}
 	for _, m := range listed {
 		if !selects(m) {

@@ -162,7 +162,7 @@ func (d *Dialer) warnOnce(message string) {
 }
 
 // retryDrops retries a login that sshd dropped. It stops when no login to any host has succeeded for one timeout.
-func retryDrops[T any](ctx context.Context, d *Dialer, login func() (T, error)) (T, error) {
+func (d *Dialer) retryDrops[T any](ctx context.Context, login func() (T, error)) (T, error) {
 	seen, since := d.logins.Load(), time.Now()
 	value, err := retry(ctx, login, func(err error) bool {
 		if now := d.logins.Load(); now != seen {

@@ -26,7 +26,7 @@ func (d *Dialer) dial(ctx context.Context, t *target) (*client, error) {
 		if t.identity.keyPath != "" && offers[0].signer == nil {
 			err = &lockedError{offers[0].file} // no need to ask the server first
 		} else {
-			c, err = retryDrops(ctx, d, func() (*client, error) {
+			c, err = d.retryDrops(ctx, func() (*client, error) {
 				return d.attempt(ctx, &login{target: t, verifier: verifier, offers: offers, skipped: skipped})
 			})
 		}

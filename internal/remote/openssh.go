@@ -51,7 +51,7 @@ func (d *Dialer) startOpenSSH(ctx context.Context, host config.OpenSSH) (*openSS
 		}
 	}
 	o := &openSSH{host: host, options: d.openSSHOptions(host)}
-	_, err := retryDrops(ctx, d, func() (struct{}, error) {
+	_, err := d.retryDrops(ctx, func() (struct{}, error) {
 		// ssh's own timeout expires first and gives a better message. This one is for a proxy that hangs.
 		ctx, cancel := withTimeout(ctx, d.timeout+time.Second)
 		defer cancel()
