@@ -20,8 +20,8 @@ import (
 // health takes the cluster of certificatesAndHealth, and leaves it without a quorum.
 func (f *fleet) health(pki string) {
 	controllers, worker := f.hosts[:2], f.hosts[2]
-	etcd := func(path, body string) string {
-		return f.sh(controllers[0], "cd "+pki+"; curl -fsS --cacert etcd/ca.crt --cert apiserver-etcd-client.crt --key apiserver-etcd-client.key -d '"+body+"' https://127.0.0.1:2379/v3/"+path)
+	etcd := func(path, body string) {
+		f.sh(controllers[0], "cd "+pki+"; curl -fsS --cacert etcd/ca.crt --cert apiserver-etcd-client.crt --key apiserver-etcd-client.key -d '"+body+"' https://127.0.0.1:2379/v3/"+path)
 	}
 
 	f.step("status shows health", func() {

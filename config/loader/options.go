@@ -5,7 +5,7 @@ import (
 	"math"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/api/validate/content"
 
 	"github.com/nodectl/nodectl/config"
 )
@@ -62,7 +62,7 @@ func optionsShape() shape[patch[config.Options]] {
 	)
 
 	labelKey := checked(func(_ *decoder, text string) (string, error) {
-		if len(validation.IsQualifiedName(text)) > 0 {
+		if len(content.IsLabelKey(text)) > 0 {
 			return "", errors.New("expected a label's key, such as topology.kubernetes.io/zone")
 		}
 		return text, nil

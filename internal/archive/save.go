@@ -41,7 +41,7 @@ func Save(to io.Writer, recipients []age.Recipient, write func(io.Writer) error)
 		}
 	default:
 		produced.CloseWithError(err)
-		<-written
+		_ = <-written // The check's error is the cause.
 	}
 	if err != nil {
 		return Contents{}, fmt.Errorf("checking the new backup: %w", err)

@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/api/validate/content"
 	"k8s.io/apimachinery/pkg/util/version"
 )
 
@@ -34,7 +34,7 @@ type System struct {
 
 // ValidNodeName reports whether a kubelet can register with a name. The name is also the value of a label, which is shorter.
 func ValidNodeName(name string) bool {
-	return len(validation.IsDNS1123Subdomain(name))+len(validation.IsValidLabelValue(name)) == 0
+	return len(content.IsDNS1123Subdomain(name))+len(content.IsLabelValue(name)) == 0
 }
 
 // unfit returns the reasons why the host's kubelet wouldn't run at the version that it is about to get.
@@ -44,7 +44,7 @@ func (h *Host) unfit() (errs []error) {
 	}
 	if name := NodeName(h.Host, h.Facts); h.Installs() && !ValidNodeName(name) {
 		example := notInNodeName.ReplaceAllString(shortName(name), "-")
-		example = strings.Trim(example[:min(len(example), validation.LabelValueMaxLength)], "-")
+		example = strings.Trim(example[:min(len(example), content.LabelValueMaxLength)], "-")
 		errs = append(errs, fmt.Errorf("%q can't be a Node's name, which has at most 63 letters, digits, dashes and dots: give the host another, such as `hostname: %s`", name, example))
 	}
 	wanted, err := version.ParseGeneric(h.Version)
