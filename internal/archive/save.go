@@ -2,6 +2,7 @@ package archive
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -41,7 +42,7 @@ func Save(to io.Writer, recipients []age.Recipient, write func(io.Writer) error)
 		}
 	default:
 		produced.CloseWithError(err)
-		_ = <-written // The check's error is the cause.
+		err = cmp.Or(err, <-written)
 	}
 	if err != nil {
 		return Contents{}, fmt.Errorf("checking the new backup: %w", err)
