@@ -30,6 +30,9 @@ func TestK0sClusterOfAnEarlierNodectl(t *testing.T) {
 	f.set(hosts[1], "privateAddress: "+hosts[1].Address)
 	f.set(hosts[2], "privateInterface: eth0", "environment: {GREETING: hello there}", `installFlags: ['--kubelet-extra-args="--max-pods=50"']`)
 	f.applyWith(released)
-	f.requireQuietRun(hosts...)
 	f.requireWhole()
+	processes, files := f.processes(hosts...), f.files(hosts...)
+	require.Contains(t, f.ok("apply").stdout, "No changes")
+	require.Equal(t, processes, f.processes(hosts...))
+	require.Equal(t, files, f.files(hosts...))
 }
